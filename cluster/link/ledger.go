@@ -1,0 +1,128 @@
+package link
+
+import (
+	"strings"
+	"sync"
+
+	"capstan/proto/apipb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/ids"
+)
+
+const maxDiagnostics = 1 << 10
+
+// A ledger holds every container from its launch until its exit is committed.
+// Only a stream's receiver adds and removes containers, so a registration that
+// is built between streams cannot miss one.
+type ledger struct {
+	mu         sync.Mutex
+	containers map[ids.Container]entry
+	// exits are the uncommitted ones, oldest first. The current stream has carried the first sent of them.
+	exits []Exit
+	sent  int
+}
+
+type entry struct {
+	node   uint32
+	exited bool
+	// stray marks a container that the host never had, here only to answer a kill.
+	stray bool
+}
+
+func newLedger(nodes []*apipb.Registration) *ledger {
+	g := &ledger{containers: map[ids.Container]entry{}}
+	for handle, node := range nodes {
+		for _, id := range node.GetContainers() {
+			g.containers[ids.FromProto(id)] = entry{node: uint32(handle)}
+		}
+	}
+	return g
+}
+
+// admit enters launches, and returns in the same slice those that are new.
+func (g *ledger) admit(launches []Launch) []Launch {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	fresh := launches[:0]
+	for _, launch := range launches {
+		if _, known := g.containers[launch.ID]; !known {
+			g.containers[launch.ID] = entry{node: launch.Node}
+			fresh = append(fresh, launch)
+		}
+	}
+	return fresh
+}
+
+// condemn reports whether the host has to kill the container. For one that is unknown it queues a lost exit.
+func (g *ledger) condemn(node uint32, id ids.Container) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	e, known := g.containers[id]
+	if !known {
+		g.containers[id] = entry{node: node, exited: true, stray: true}
+		g.exits = append(g.exits, Exit{ID: id, Status: StatusUnknown, Diagnostics: "the node does not have this container", Lost: true})
+	}
+	return known && !e.exited
+}
+
+func (g *ledger) recordExit(exit Exit) {
+	// Protobuf refuses to encode a string that is not UTF-8, as one cut anywhere may be.
+	exit.Diagnostics = strings.ToValidUTF8(exit.Diagnostics[:min(len(exit.Diagnostics), maxDiagnostics)], "?")
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if e, known := g.containers[exit.ID]; known && !e.exited {
+		e.exited = true
+		g.containers[exit.ID] = e
+		g.exits = append(g.exits, exit)
+	}
+}
+
+// rewind begins a stream: it returns each node's containers, and counts every exit as unsent.
+func (g *ledger) rewind(nodes int) [][]*modelpb.ContainerId {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sent = 0
+	byNode := make([][]*modelpb.ContainerId, nodes)
+	for id, e := range g.containers {
+		byNode[e.node] = append(byNode[e.node], id.Proto())
+	}
+	return byNode
+}
+
+// takeUnsent returns as many exits as one report holds, and whether that was all.
+func (g *ledger) takeUnsent() (exits []*apipb.Exit, all bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	unsent := g.exits[g.sent:]
+	count := 0
+	for text := 0; count < min(len(unsent), maxExits) && text < partBytes; count++ {
+		text += len(unsent[count].Diagnostics)
+	}
+	block := make([]apipb.Exit, count)
+	exits = make([]*apipb.Exit, count)
+	for i, exit := range unsent[:count] {
+		block[i] = apipb.Exit{
+			Node: g.containers[exit.ID].node,
+			App:  exit.ID.App, Attempt: exit.ID.Attempt, Sequence: exit.ID.Sequence,
+			Status: exit.Status, Diagnostics: exit.Diagnostics, Lost: exit.Lost,
+		}
+		exits[i] = &block[i]
+	}
+	g.sent += count
+	return exits, count == len(unsent)
+}
+
+// settle drops the containers of the oldest exits, and appends the host's own to forgotten.
+func (g *ledger) settle(count int, forgotten []ids.Container) []ids.Container {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, exit := range g.exits[:count] {
+		if !g.containers[exit.ID].stray {
+			forgotten = append(forgotten, exit.ID)
+		}
+		delete(g.containers, exit.ID)
+	}
+	g.exits = g.exits[count:]
+	g.sent -= count
+	return forgotten
+}
