@@ -1,0 +1,138 @@
+// Package config reads and validates Hadoop's capacity-scheduler.xml and the
+// scheduler's keys of yarn-site.xml.
+//
+// Files become Properties, which is what a cluster replicates, and Parse turns
+// Properties into a Config. Parse is the one validator: checking a file,
+// applying it and starting a cluster all go through it. Start with parse.go
+// for the meaning of keys, and with source.go for files.
+package config
+
+import (
+	"time"
+
+	"capstan/scheduler/resource"
+)
+
+// Properties are flattened settings under their full Hadoop names.
+type Properties map[string]string
+
+// Config is a valid configuration. Nothing changes it after Parse.
+type Config struct {
+	Root *Queue
+	// Queues lists every queue, each parent before its children.
+	Queues []*Queue
+
+	// Dominant selects the dominant resource calculator over the memory-only one.
+	Dominant bool
+	// MinimumAllocation always has memory and vcores, both positive.
+	MinimumAllocation resource.Amounts
+	// MaximumApps bounds the unfinished apps of the whole cluster.
+	MaximumApps int
+	// CompletedApps is how many finished apps are remembered.
+	CompletedApps int
+	// ContinueLooking lets an app trade a reservation for room on another node.
+	ContinueLooking bool
+	// Labels lists, sorted, every label that the configuration names.
+	Labels []string
+	// NonExclusive holds the labels whose idle nodes also serve asks without a label.
+	NonExclusive map[string]bool
+
+	Async        Async
+	PerHeartbeat PerHeartbeat
+	Liveness     Liveness
+
+	// byName holds each queue under its path and under its last part.
+	byName map[string][]*Queue
+}
+
+// Async configures the schedule threads.
+type Async struct {
+	Enabled bool
+	Threads int
+	// Backlog is how many batches may await commit before the threads pause.
+	Backlog int
+	// MultiNode makes a pass walk over partitions instead of nodes.
+	MultiNode bool
+}
+
+// PerHeartbeat caps what one heartbeat allocates when the threads are off.
+type PerHeartbeat struct {
+	// Containers is 1 without multiple assignments, and math.MaxInt without a cap.
+	Containers int
+	OffSwitch  int
+}
+
+// Liveness holds the waits after which silence has consequences.
+type Liveness struct {
+	Heartbeat time.Duration
+	// Skip is the silence beyond which a node gets no new containers.
+	Skip time.Duration
+	// DeadNodeExpiry is the silence after which a node that gossip no longer sees is lost.
+	DeadNodeExpiry time.Duration
+	// NodeExpiry is the silence after which any node is lost.
+	NodeExpiry time.Duration
+	// MasterExpiry is the silence after which a master's app fails.
+	MasterExpiry time.Duration
+	// ContainerExpiry is how long a granted container may wait to be started.
+	ContainerExpiry time.Duration
+}
+
+// Queue is one queue's settings, with inheritance and defaults resolved.
+type Queue struct {
+	Path     string
+	Name     string
+	Parent   *Queue
+	Children []*Queue
+	// Stopped is this queue's own state, inherited where it sets none.
+	Stopped bool
+
+	// AllLabels gives access to every label; otherwise Labels, sorted, lists those that it may use.
+	AllLabels bool
+	Labels    []string
+	// DefaultLabel is for asks that name none.
+	DefaultLabel string
+	// MaximumAllocation holds only the resources whose maximum is set, here, above or for the cluster.
+	MaximumAllocation resource.Amounts
+
+	// The rest applies to leaves only.
+
+	Fair            bool
+	SizeBasedWeight bool
+	// MinimumUserLimit is in percent.
+	MinimumUserLimit float32
+	// UserLimitFactor is -1 where the cap is lifted.
+	UserLimitFactor    float32
+	MaximumApps        int
+	MaximumAppsPerUser int
+
+	shares map[string]Share
+	// unlisted is the share of a label that the configuration does not name.
+	unlisted Share
+}
+
+// Share is a queue's part of one partition. All its numbers are fractions.
+type Share struct {
+	// Capacity and Maximum are of the whole partition: the products from the root down.
+	Capacity float32
+	Maximum  float32
+	// Masters is maximum-am-resource-percent.
+	Masters float32
+}
+
+// Leaf reports whether the queue takes apps.
+func (q *Queue) Leaf() bool { return len(q.Children) == 0 }
+
+// Share returns the queue's part of a partition. The empty label is the default partition.
+func (q *Queue) Share(label string) Share {
+	if share, ok := q.shares[label]; ok {
+		return share
+	}
+	share := q.unlisted
+	for above := q.Parent; above != nil; above = above.Parent {
+		if inherited, ok := above.shares[label]; ok {
+			share.Maximum = inherited.Maximum
+			break
+		}
+	}
+	return share
+}

@@ -1,0 +1,48 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrUnknownQueue marks a name that stands for no queue, or for several.
+var ErrUnknownQueue = errors.New("unknown queue")
+
+// Find returns the queue with a path, or the only one whose path ends in a name.
+func (c *Config) Find(name string) (*Queue, error) {
+	matches := c.byName[name]
+	if len(matches) == 1 {
+		return matches[0], nil
+	}
+	if len(matches) > 1 {
+		return nil, fmt.Errorf("%w: %s is ambiguous; use one of %s", ErrUnknownQueue, name, paths(matches))
+	}
+	var names []string
+	var leaves []*Queue
+	for _, q := range c.Queues {
+		if q.Leaf() {
+			names, leaves = append(names, q.Name), append(leaves, q)
+		}
+	}
+	if meant := nearest(name[strings.LastIndex(name, ".")+1:], names); meant != "" {
+		return nil, fmt.Errorf("%w %s; did you mean %s?", ErrUnknownQueue, shown(name), paths(c.byName[meant]))
+	}
+	return nil, fmt.Errorf("%w %s; the queues that take apps are %s", ErrUnknownQueue, shown(name), paths(leaves))
+}
+
+// atPath is Find for full paths only, and returns nil where there is no queue.
+func (c *Config) atPath(path string) *Queue {
+	if matches := c.byName[path]; len(matches) == 1 && matches[0].Path == path {
+		return matches[0]
+	}
+	return nil
+}
+
+func paths(queues []*Queue) string {
+	var all []string
+	for _, q := range queues {
+		all = append(all, q.Path)
+	}
+	return some(all)
+}
