@@ -1,0 +1,84 @@
+// Package ids writes and reads the names of apps, attempts and containers, in
+// YARN's spelling. Each name holds the cluster's identity: its founding time.
+package ids
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"capstan/proto/modelpb"
+)
+
+// ErrMalformed marks text that is not an id.
+var ErrMalformed = errors.New("malformed id")
+
+// Container identifies a container within one cluster.
+type Container struct {
+	App      uint32
+	Attempt  uint32
+	Sequence uint64
+}
+
+// FromProto reads a container id off the wire.
+func FromProto(id *modelpb.ContainerId) Container {
+	return Container{App: id.GetApp(), Attempt: id.GetAttempt(), Sequence: id.GetSequence()}
+}
+
+// Proto returns the id as the wire carries it.
+func (c Container) Proto() *modelpb.ContainerId {
+	return &modelpb.ContainerId{App: c.App, Attempt: c.Attempt, Sequence: c.Sequence}
+}
+
+// Name returns a name such as container_1700000000000_0007_01_000042.
+func (c Container) Name(cluster int64) string {
+	return fmt.Sprintf("container_%d_%04d_%02d_%06d", cluster, c.App, c.Attempt, c.Sequence)
+}
+
+// AppName returns a name such as application_1700000000000_0007.
+func AppName(cluster int64, app uint32) string {
+	return fmt.Sprintf("application_%d_%04d", cluster, app)
+}
+
+// AttemptName returns a name such as appattempt_1700000000000_0007_000001.
+func AttemptName(cluster int64, app, attempt uint32) string {
+	return fmt.Sprintf("appattempt_%d_%04d_%06d", cluster, app, attempt)
+}
+
+// ParseApp is the inverse of AppName.
+func ParseApp(name string) (cluster int64, app uint32, err error) {
+	n, ok := numbers(name, "application_", 63, 32)
+	if !ok {
+		return 0, 0, fmt.Errorf("%w: %.80q is not an app id, which looks like %s", ErrMalformed, name, AppName(exampleCluster, 1))
+	}
+	return int64(n[0]), uint32(n[1]), nil
+}
+
+// ParseContainer is the inverse of Container.Name.
+func ParseContainer(name string) (cluster int64, id Container, err error) {
+	n, ok := numbers(name, "container_", 63, 32, 32, 64)
+	if !ok {
+		return 0, id, fmt.Errorf("%w: %.80q is not a container id, which looks like %s", ErrMalformed, name, Container{1, 1, 1}.Name(exampleCluster))
+	}
+	return int64(n[0]), Container{App: uint32(n[1]), Attempt: uint32(n[2]), Sequence: n[3]}, nil
+}
+
+const exampleCluster = 1700000000000
+
+// numbers reads one number of each given width in bits from behind the prefix.
+func numbers(name, prefix string, bits ...int) ([]uint64, bool) {
+	rest, ok := strings.CutPrefix(name, prefix)
+	parts := strings.SplitN(rest, "_", len(bits))
+	if !ok || len(parts) != len(bits) {
+		return nil, false
+	}
+	values := make([]uint64, len(parts))
+	for i, part := range parts {
+		var err error
+		if values[i], err = strconv.ParseUint(part, 10, bits[i]); err != nil {
+			return nil, false
+		}
+	}
+	return values, true
+}

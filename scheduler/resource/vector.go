@@ -1,0 +1,109 @@
+// Package resource is the arithmetic of memory, cores and named resources.
+package resource
+
+// MaxTypes is how many kinds of resource one cluster can have, memory and cores included.
+const MaxTypes = 8
+
+// Positions in a Vector that are the same in every cluster.
+const (
+	Memory = 0 // in MB
+	VCores = 1
+)
+
+// A Vector holds an amount of each resource type, in the order of the cluster's Types.
+type Vector [MaxTypes]int64
+
+// FromList is the inverse of List. Amounts beyond MaxTypes are dropped.
+func FromList(amounts []int64) (v Vector) {
+	copy(v[:], amounts)
+	return v
+}
+
+// List returns the amounts without trailing zeros, as the log stores them.
+func (v Vector) List() []int64 {
+	n := len(v)
+	for n > 0 && v[n-1] == 0 {
+		n--
+	}
+	return v[:n]
+}
+
+// Add returns v + w.
+func (v Vector) Add(w Vector) Vector {
+	for i := range v {
+		v[i] += w[i]
+	}
+	return v
+}
+
+// Sub returns v - w, which may be negative.
+func (v Vector) Sub(w Vector) Vector {
+	for i := range v {
+		v[i] -= w[i]
+	}
+	return v
+}
+
+// Minus returns v - w, with no amount below zero.
+func (v Vector) Minus(w Vector) Vector {
+	for i := range v {
+		v[i] = max(v[i]-w[i], 0)
+	}
+	return v
+}
+
+// Accumulate adds n times w to v in place.
+func (v *Vector) Accumulate(w *Vector, n int64) {
+	for i := range v {
+		v[i] += w[i] * n
+	}
+}
+
+// Min returns the smaller amount of each resource.
+func (v Vector) Min(w Vector) Vector {
+	for i := range v {
+		v[i] = min(v[i], w[i])
+	}
+	return v
+}
+
+// Max returns the larger amount of each resource.
+func (v Vector) Max(w Vector) Vector {
+	for i := range v {
+		v[i] = max(v[i], w[i])
+	}
+	return v
+}
+
+// Scale multiplies each amount and drops the fraction.
+func (v Vector) Scale(factor float64) Vector {
+	for i := range v {
+		v[i] = saturate(float64(v[i]) * factor)
+	}
+	return v
+}
+
+// FitsIn reports whether room has enough of every resource that v needs. It is
+// the one test of whether something fits on a node, whatever the calculator.
+func (v *Vector) FitsIn(room *Vector) bool {
+	for i := range v {
+		if v[i] > room[i] && v[i] > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// IsZero reports whether v holds nothing.
+func (v Vector) IsZero() bool { return v == Vector{} }
+
+// Unlimited is more than any cluster has of any resource, yet safe to add to and round.
+const Unlimited = 1 << 60
+
+// saturate converts to an integer, which Go leaves undefined for huge values.
+func saturate(amount float64) int64 {
+	if amount > Unlimited {
+		return Unlimited
+	}
+	return int64(amount)
+}

@@ -1,0 +1,166 @@
+package state
+
+import (
+	"iter"
+	"slices"
+
+	"capstan/proto/logpb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/resource"
+)
+
+// Phase is how far an app's current attempt has come. Snapshots store the numbers.
+type Phase uint8
+
+// The phases of an attempt, in order.
+const (
+	NoAttempt Phase = iota
+	Pending
+	Active
+	Removed
+)
+
+// App is a job, or an application with a master.
+type App struct {
+	Number      uint32
+	Spec        *logpb.AppAdded
+	State       modelpb.AppState
+	Diagnostics string
+	Submitted   int64
+	Finished    int64
+	Attempt     uint32
+	Phase       Phase
+
+	// Outstanding holds the asks whose count is not zero, in serving order.
+	Outstanding []*Ask
+	LastAsk     uint32
+	// Usage has an entry for each partition that the app has ever used.
+	Usage []Usage
+	// LastContainer is the sequence number of the newest container.
+	LastContainer uint64
+	// Unstarted counts the containers that a master has been granted and has not started.
+	Unstarted int
+
+	Runs
+	Master
+
+	asks       map[uint32]*Ask
+	containers containerList
+}
+
+// Usage is what an app holds in one partition.
+type Usage struct {
+	Label     string
+	Allocated resource.Vector
+	Reserved  resource.Vector
+}
+
+// IsJob reports whether the app is a job, and so has no master.
+func (a *App) IsJob() bool { return a.Spec.GetJob() != nil }
+
+// Ended reports whether the app has reached a final state. Its containers may still be stopping.
+func (a *App) Ended() bool { return a.State > modelpb.AppState_APP_STATE_RUNNING }
+
+// Settled reports whether nothing about the app can change any more.
+func (a *App) Settled() bool { return a.Ended() && a.Containers() == 0 }
+
+// Containers counts the app's containers, those that are stopping included.
+func (a *App) Containers() int { return int(a.containers.length) }
+
+func (a *App) usageOf(label string) *Usage {
+	for i := range a.Usage {
+		if a.Usage[i].Label == label {
+			return &a.Usage[i]
+		}
+	}
+	a.Usage = append(a.Usage, Usage{Label: label})
+	return &a.Usage[len(a.Usage)-1]
+}
+
+// App returns the app with a number, or nil.
+func (s *State) App(number uint32) *App { return s.apps.byNumber[number] }
+
+// Apps lists the apps from a number on, in order of submission.
+func (s *State) Apps(first uint32) iter.Seq[*App] { return s.apps.from(first) }
+
+func (s *State) appIn(number uint32, phases ...Phase) (*App, error) {
+	app := s.App(number)
+	if app == nil || app.Ended() || !slices.Contains(phases, app.Phase) {
+		return nil, refuse("app %d is unknown, or not in the phase for this", number)
+	}
+	return app, nil
+}
+
+func (s *State) addApp(spec *logpb.AppAdded) error {
+	if spec.GetApp() <= s.LastApp {
+		return refuse("app number %d has been used", spec.GetApp())
+	}
+	s.LastApp = spec.GetApp()
+	s.apps.add(s.LastApp, &App{
+		Number: s.LastApp, Spec: spec, State: modelpb.AppState_APP_STATE_ACCEPTED, Submitted: s.Now,
+		asks: map[uint32]*Ask{},
+	})
+	return nil
+}
+
+func (s *State) addAttempt(r *logpb.AttemptAdded) error {
+	app, err := s.appIn(r.GetApp(), NoAttempt, Removed)
+	if err != nil {
+		return err
+	}
+	if r.GetAttempt() <= app.Attempt {
+		return refuse("attempt %d of app %d has been used", r.GetAttempt(), app.Number)
+	}
+	app.Attempt, app.Phase = r.GetAttempt(), Pending
+	return nil
+}
+
+func (s *State) activate(number uint32) error {
+	app, err := s.appIn(number, Pending)
+	if err != nil {
+		return err
+	}
+	app.Phase = Active
+	return nil
+}
+
+// removeAttempt drops the attempt's asks, reservations and unstarted
+// containers. The started ones keep their room until their exits are known.
+func (s *State) removeAttempt(number uint32) error {
+	app, err := s.appIn(number, Pending, Active)
+	if err != nil {
+		return err
+	}
+	for len(app.Outstanding) > 0 {
+		s.setCount(app, app.Outstanding[len(app.Outstanding)-1], 0)
+	}
+	for c := range s.ContainersOf(app) {
+		if c.Started() {
+			c.Phase = Stopping
+		} else {
+			s.dropContainer(app, c)
+		}
+	}
+	app.Phase, app.Master = Removed, Master{}
+	return nil
+}
+
+func (s *State) removeApp(r *logpb.AppRemoved) error {
+	app, err := s.appIn(r.GetApp(), NoAttempt, Removed)
+	if err != nil {
+		return err
+	}
+	if r.GetState() <= modelpb.AppState_APP_STATE_RUNNING {
+		return refuse("%v is not a final state", r.GetState())
+	}
+	app.State, app.Diagnostics, app.Finished = r.GetState(), r.GetDiagnostics(), s.Now
+	return nil
+}
+
+func (s *State) forgetApp(number uint32) error {
+	if app := s.App(number); app == nil || !app.Settled() {
+		return refuse("app %d cannot be forgotten", number)
+	}
+	s.apps.remove(number)
+	return nil
+}

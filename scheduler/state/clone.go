@@ -1,0 +1,36 @@
+package state
+
+import (
+	"maps"
+	"slices"
+)
+
+// Clone returns a state that later records can change independently. It shares
+// whatever can no longer change, such as specs and settled apps.
+func (s *State) Clone() *State {
+	c := *s
+	c.nodes = s.nodes.clone(func(node *Node) *Node { return new(*node) })
+	c.nodeNumber = maps.Clone(s.nodeNumber)
+	c.apps = s.apps.clone((*App).clone)
+	c.containers = s.containers.clone()
+	return &c
+}
+
+func (a *App) clone() *App {
+	if a.Settled() {
+		return a
+	}
+	c := *a
+	c.Runs, c.Master, c.Usage = a.Runs.clone(), a.Master.clone(), slices.Clone(a.Usage)
+	c.asks = make(map[uint32]*Ask, len(a.asks))
+	for number, ask := range a.asks {
+		own := *ask
+		own.Reservations = slices.Clone(ask.Reservations)
+		c.asks[number] = &own
+	}
+	c.Outstanding = make([]*Ask, len(a.Outstanding))
+	for i, ask := range a.Outstanding {
+		c.Outstanding[i] = c.asks[ask.Number]
+	}
+	return &c
+}

@@ -1,0 +1,90 @@
+package state
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"capstan/proto/logpb"
+)
+
+// itemLength keeps each item small, however many containers or runs an app has.
+const itemLength = 4096
+
+// Items lists the state in its canonical order, without anything derived. Equal states give equal items.
+func (s *State) Items() iter.Seq[*logpb.Item] {
+	return func(yield func(*logpb.Item) bool) {
+		cluster := &logpb.ClusterItem{
+			Founded: s.Founded, Epoch: s.Epoch, Now: s.Now, ResourceTypes: s.Types,
+			Properties: s.Properties, ConfigVersion: s.ConfigVersion, LastApp: s.LastApp, LastNode: s.LastNode,
+		}
+		if !yield(&logpb.Item{Kind: &logpb.Item_Cluster{Cluster: cluster}}) {
+			return
+		}
+		for node := range s.Nodes(0) {
+			item := &logpb.NodeItem{Spec: node.Spec, State: node.State, Silent: node.Silent, Restarting: node.Restarting, Removed: node.Removed}
+			if !yield(&logpb.Item{Kind: &logpb.Item_Node{Node: item}}) {
+				return
+			}
+		}
+		for app := range s.Apps(0) {
+			if !yield(app.item()) || !app.runItems(yield) || !s.containerItems(app, yield) {
+				return
+			}
+		}
+		for node := range s.Nodes(0) {
+			item := &logpb.Reservation{Node: node.Number, App: node.Reserved.App, Ask: node.Reserved.Ask}
+			if item.App != 0 && !yield(&logpb.Item{Kind: &logpb.Item_Reservation{Reservation: item}}) {
+				return
+			}
+		}
+	}
+}
+
+func (a *App) item() *logpb.Item {
+	item := &logpb.AppItem{
+		Spec: a.Spec, State: a.State, Diagnostics: a.Diagnostics, Submitted: a.Submitted, Finished: a.Finished,
+		Attempt: a.Attempt, Phase: uint32(a.Phase), LastContainer: a.LastContainer, LastAsk: a.LastAsk,
+		RetryQueue: a.Retries, RunDiagnostics: a.RunDiagnostics,
+		Registered: a.Registered, Answered: a.Answered, Notices: a.Notices, Commands: a.Commands,
+	}
+	for _, number := range slices.Sorted(maps.Keys(a.asks)) {
+		item.Asks = append(item.Asks, a.asks[number].record())
+	}
+	return &logpb.Item{Kind: &logpb.Item_App{App: item}}
+}
+
+func (a *App) runItems(yield func(*logpb.Item) bool) bool {
+	for runs := range slices.Chunk(a.History, itemLength) {
+		item := &logpb.RunItems{}
+		for _, run := range runs {
+			item.Sequence = append(item.Sequence, run.Sequence)
+			item.Task = append(item.Task, run.Task)
+			item.Node = append(item.Node, run.Node)
+			item.State = append(item.State, run.State)
+			item.ExitStatus = append(item.ExitStatus, run.ExitStatus)
+		}
+		if !yield(&logpb.Item{Kind: &logpb.Item_Runs{Runs: item}}) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *State) containerItems(app *App, yield func(*logpb.Item) bool) bool {
+	var items []*logpb.ContainerItem
+	left := app.Containers()
+	for c := range s.ContainersOf(app) {
+		items = append(items, &logpb.ContainerItem{
+			Attempt: c.ID.Attempt, Sequence: c.ID.Sequence, Node: c.Node, Ask: c.Ask,
+			Phase: uint32(c.Phase), Run: c.Run, Allocated: c.Allocated,
+		})
+		if left--; left == 0 || len(items) == itemLength {
+			if !yield(&logpb.Item{Kind: &logpb.Item_Containers{Containers: &logpb.ContainerItems{Items: items}}}) {
+				return false
+			}
+			items = nil
+		}
+	}
+	return true
+}

@@ -1,0 +1,125 @@
+package state
+
+import (
+	"slices"
+
+	"capstan/proto/logpb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/ids"
+)
+
+// Importer rebuilds a state from its Items, and derives what they leave out.
+type Importer struct {
+	state   *State
+	cluster *logpb.ClusterItem
+	app     *App
+}
+
+// NewImporter starts from an empty state.
+func NewImporter() *Importer { return &Importer{state: New()} }
+
+// Add takes in the next item.
+func (im *Importer) Add(item *logpb.Item) error {
+	switch it := item.GetKind().(type) {
+	case *logpb.Item_Cluster:
+		im.cluster = it.Cluster
+		return nil
+	case *logpb.Item_Node:
+		return im.addNode(it.Node)
+	case *logpb.Item_App:
+		return im.addApp(it.App)
+	case *logpb.Item_Runs:
+		return im.addRuns(it.Runs)
+	case *logpb.Item_Containers:
+		return im.addContainers(it.Containers)
+	case *logpb.Item_Reservation:
+		return im.state.reserve(it.Reservation)
+	default:
+		return refuse("unknown kind of item")
+	}
+}
+
+// Finish returns the state. The importer is spent afterwards.
+func (im *Importer) Finish() *State {
+	s, c := im.state, im.cluster
+	s.Founded, s.Epoch, s.Now, s.Types = c.GetFounded(), c.GetEpoch(), c.GetNow(), c.GetResourceTypes()
+	s.Properties, s.ConfigVersion = c.GetProperties(), c.GetConfigVersion()
+	s.LastApp, s.LastNode = c.GetLastApp(), c.GetLastNode()
+	for app := range s.Apps(0) {
+		due := slices.Sorted(slices.Values(app.Retries))
+		for task, at := range app.Latest {
+			if _, again := slices.BinarySearch(due, uint32(task)); !again {
+				app.countFinal(&app.History[at])
+			}
+		}
+	}
+	return s
+}
+
+func (im *Importer) addNode(item *logpb.NodeItem) error {
+	if err := im.state.addNode(item.GetSpec()); err != nil {
+		return err
+	}
+	node := im.state.Node(item.GetSpec().GetNode())
+	node.State, node.Silent, node.Restarting, node.Removed = item.GetState(), item.GetSilent(), item.GetRestarting(), item.GetRemoved()
+	return nil
+}
+
+func (im *Importer) addApp(item *logpb.AppItem) error {
+	if err := im.state.addApp(item.GetSpec()); err != nil {
+		return err
+	}
+	app := im.state.App(item.GetSpec().GetApp())
+	app.State, app.Diagnostics, app.Submitted, app.Finished = item.GetState(), item.GetDiagnostics(), item.GetSubmitted(), item.GetFinished()
+	app.Attempt, app.Phase = item.GetAttempt(), Phase(item.GetPhase())
+	app.LastContainer, app.LastAsk = item.GetLastContainer(), item.GetLastAsk()
+	app.Retries, app.RunDiagnostics = item.GetRetryQueue(), item.GetRunDiagnostics()
+	app.Master = Master{Registered: item.GetRegistered(), Answered: item.GetAnswered(), Notices: item.GetNotices(), Commands: item.GetCommands()}
+	for _, record := range item.GetAsks() {
+		ask := newAsk(record)
+		ask.Count = record.GetCount()
+		app.asks[ask.Number] = ask
+		if ask.Count > 0 {
+			app.Outstanding = append(app.Outstanding, ask)
+		}
+	}
+	slices.SortFunc(app.Outstanding, servingOrder)
+	im.app = app
+	return nil
+}
+
+func (im *Importer) addRuns(item *logpb.RunItems) error {
+	n := len(item.GetSequence())
+	if im.app == nil || len(item.GetTask()) != n || len(item.GetNode()) != n || len(item.GetState()) != n || len(item.GetExitStatus()) != n {
+		return refuse("runs without an app, or of uneven length")
+	}
+	for i, task := range item.GetTask() {
+		if int(task) > len(im.app.Latest) {
+			return refuse("task %d of app %d is out of order", task, im.app.Number)
+		}
+		at := im.app.startRun(item.GetSequence()[i], task, item.GetNode()[i])
+		if outcome := item.GetState()[i]; outcome != modelpb.RunState_RUN_STATE_RUNNING {
+			im.app.History[at].end(outcome, item.GetExitStatus()[i])
+		}
+	}
+	return nil
+}
+
+func (im *Importer) addContainers(items *logpb.ContainerItems) error {
+	app := im.app
+	if app == nil {
+		return refuse("containers without an app")
+	}
+	for _, item := range items.GetItems() {
+		id := ids.Container{App: app.Number, Attempt: item.GetAttempt(), Sequence: item.GetSequence()}
+		node, ask := im.state.Node(item.GetNode()), app.asks[item.GetAsk()]
+		if node == nil || ask == nil || item.GetRun() < noRun || int(item.GetRun()) >= len(app.History) || im.state.Container(id) != nil {
+			return refuse("container %v does not match its node, ask or run", id)
+		}
+		im.state.addContainer(app, node, ask, Container{
+			ID: id, Allocated: item.GetAllocated(), Node: node.Number, Ask: ask.Number,
+			Run: item.GetRun(), Phase: ContainerPhase(item.GetPhase()),
+		})
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+// Package state is the replicated state of a cluster: its nodes, apps, asks and
+// containers.
+//
+// Apply is the only way to change it. It does integer book-keeping, holds no
+// policy, and refuses only what would break an invariant, so a log replays to
+// the same state under any later policy. Exported fields are for reading.
+package state
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"capstan/proto/logpb"
+	"capstan/scheduler/ids"
+	"capstan/scheduler/resource"
+)
+
+// ErrInvariant marks a record that was refused, and so changed nothing.
+var ErrInvariant = errors.New("record would break an invariant")
+
+// State is everything that the replicas agree on.
+type State struct {
+	// Founded is the cluster's identity, and zero until it has one.
+	Founded int64
+	Epoch   uint32
+	// Now is the time of the latest record, in Unix milliseconds.
+	Now   int64
+	Types resource.Types
+	// Properties is replaced as a whole, never changed.
+	Properties    map[string]string
+	ConfigVersion uint64
+	LastApp       uint32
+	LastNode      uint32
+
+	nodes      table[Node]
+	nodeNumber map[string]uint32
+	apps       table[App]
+	containers containerStore
+}
+
+// New returns the state of a cluster with an empty log.
+func New() *State {
+	return &State{
+		Types:      resource.BaseTypes(),
+		nodes:      newTable[Node](0),
+		nodeNumber: map[string]uint32{},
+		apps:       newTable[App](0),
+		containers: newContainerStore(),
+	}
+}
+
+// Apply carries out one record, whole or not at all. It may keep parts of the
+// record, which must not change afterwards.
+func (s *State) Apply(record *logpb.Record) error {
+	switch r := record.GetKind().(type) {
+	case *logpb.Record_Clock:
+		s.Now = max(s.Now, r.Clock)
+		return nil
+	case *logpb.Record_ContainerAllocated:
+		return s.allocate(r.ContainerAllocated)
+	case *logpb.Record_ContainerEnded:
+		return s.endContainer(r.ContainerEnded)
+	case *logpb.Record_ContainerStarted:
+		return s.startContainer(r.ContainerStarted)
+	case *logpb.Record_ContainerStopping:
+		return s.stopContainer(ids.FromProto(r.ContainerStopping))
+	case *logpb.Record_NodeReserved:
+		return s.reserve(r.NodeReserved)
+	case *logpb.Record_NodeUnreserved:
+		return s.unreserve(r.NodeUnreserved)
+	case *logpb.Record_AskSet:
+		return s.setAsk(r.AskSet)
+	case *logpb.Record_MasterAnswered:
+		return s.answerMaster(r.MasterAnswered)
+	case *logpb.Record_AppAdded:
+		return s.addApp(r.AppAdded)
+	case *logpb.Record_AttemptAdded:
+		return s.addAttempt(r.AttemptAdded)
+	case *logpb.Record_AttemptActivated:
+		return s.activate(r.AttemptActivated)
+	case *logpb.Record_MasterRegistered:
+		return s.registerMaster(r.MasterRegistered)
+	case *logpb.Record_AttemptRemoved:
+		return s.removeAttempt(r.AttemptRemoved)
+	case *logpb.Record_AppRemoved:
+		return s.removeApp(r.AppRemoved)
+	case *logpb.Record_AppForgotten:
+		return s.forgetApp(r.AppForgotten)
+	case *logpb.Record_NodeAdded:
+		return s.addNode(r.NodeAdded)
+	case *logpb.Record_NodeSilence:
+		return s.noteSilence(r.NodeSilence)
+	case *logpb.Record_NodeRemoved:
+		return s.removeNode(r.NodeRemoved)
+	case *logpb.Record_NodeForgotten:
+		return s.forgetNode(r.NodeForgotten)
+	case *logpb.Record_ResourceTypeAdded:
+		return s.addType(r.ResourceTypeAdded)
+	case *logpb.Record_Configured:
+		s.Properties = r.Configured.GetProperties()
+		s.ConfigVersion++
+		return nil
+	case *logpb.Record_Founded:
+		if s.Founded != 0 {
+			return refuse("the cluster is already founded")
+		}
+		s.Founded = r.Founded
+		return nil
+	default:
+		return refuse("unknown kind of record")
+	}
+}
+
+func (s *State) addType(name string) error {
+	if len(s.Types) == resource.MaxTypes || slices.Contains(s.Types, name) {
+		return refuse("no position for resource type %q", name)
+	}
+	// Clipping makes append copy, so that clones can share the list.
+	s.Types = append(slices.Clip(s.Types), name)
+	return nil
+}
+
+func refuse(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvariant, fmt.Sprintf(format, args...))
+}
+
+// table holds objects by a number that only ever rises, and lists them in that order.
+type table[T any] struct {
+	byNumber map[uint32]*T
+	order    []uint32
+}
+
+func newTable[T any](size int) table[T] {
+	return table[T]{byNumber: make(map[uint32]*T, size)}
+}
+
+func (t *table[T]) add(number uint32, item *T) {
+	t.byNumber[number] = item
+	t.order = append(t.order, number)
+}
+
+func (t *table[T]) remove(number uint32) {
+	delete(t.byNumber, number)
+	if i, ok := slices.BinarySearch(t.order, number); ok {
+		t.order = slices.Delete(t.order, i, i+1)
+	}
+}
+
+func (t *table[T]) from(first uint32) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		start, _ := slices.BinarySearch(t.order, first)
+		for _, number := range t.order[start:] {
+			if !yield(t.byNumber[number]) {
+				return
+			}
+		}
+	}
+}
+
+func (t *table[T]) clone(copyOf func(*T) *T) table[T] {
+	c := newTable[T](len(t.order))
+	c.order = slices.Clone(t.order)
+	for _, number := range t.order {
+		c.byNumber[number] = copyOf(t.byNumber[number])
+	}
+	return c
+}
