@@ -1,4 +1,4 @@
-// Package linktest is a Nodes server that a test plays by hand, over real gRPC in memory.
+// Package linktest is a Nodes server that a test plays by hand, over real gRPC on loopback.
 package linktest
 
 import (
@@ -10,7 +10,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/test/bufconn"
 
 	"capstan/proto/apipb"
 )
@@ -35,16 +34,16 @@ type Leader struct {
 func NewLeader(t testing.TB) *Leader {
 	t.Helper()
 	l := &Leader{t: t, streams: make(chan *Stream), deliveries: make(chan *apipb.DeliverLogsRequest, 16)}
-	listener := bufconn.Listen(1 << 20)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
 	server := grpc.NewServer()
 	apipb.RegisterNodesServer(server, service{leader: l})
 	var serving sync.WaitGroup
 	// Serve fails only if the test ends before it has begun.
 	serving.Go(func() { _ = server.Serve(listener) })
-	var err error
-	l.Conn, err = grpc.NewClient("passthrough:///leader", grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
-	if err != nil {
+	if l.Conn, err = Dial(listener.Addr().String()); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -55,6 +54,11 @@ func NewLeader(t testing.TB) *Leader {
 		serving.Wait()
 	})
 	return l
+}
+
+// Dial connects to the Conn.Target of a leader, as from another process.
+func Dial(target string) (*grpc.ClientConn, error) {
+	return grpc.NewClient(target, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 }
 
 // Accept returns the next stream.
@@ -109,8 +113,13 @@ func (s *Stream) Send(orders *apipb.Orders) {
 	}
 }
 
-// End ends the stream with a status.
-func (s *Stream) End(err error) { s.end <- err }
+// End ends the stream with a status, unless it has ended already.
+func (s *Stream) End(err error) {
+	select {
+	case s.end <- err:
+	default:
+	}
+}
 
 // Await receives from a channel, or fails the test if what it waits for never comes.
 func Await[T any](t testing.TB, what string, from <-chan T) (value T) {
