@@ -107,3 +107,13 @@ func saturate(amount float64) int64 {
 	}
 	return int64(amount)
 }
+
+// DivideUp divides each amount by a positive number, and rounds up.
+func (v Vector) DivideUp(divisor int64) Vector {
+	for i, amount := range v {
+		if amount != 0 {
+			v[i] = (amount + divisor - 1) / divisor
+		}
+	}
+	return v
+}

@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"capstan/proto/logpb"
+	"capstan/scheduler/resource"
+)
+
+// resolveLabel returns the partition that an ask is for.
+func (s *Scheduler) resolveLabel(q *queue, label string) (string, error) {
+	label = cmp.Or(strings.TrimSpace(label), q.DefaultLabel)
+	if at, indexed := s.findPartition(label); label != "" && !s.config.KnowsLabel(label) && (!indexed || len(s.partitions[at].shapes) == 0) {
+		return "", fmt.Errorf("%w: no node has the label %.64q, and the configuration does not name it; see `capstan node list`", ErrInvalid, label)
+	}
+	if !q.Accessible(label) {
+		return "", fmt.Errorf("%w: queue %s may not use the label %s; choose another queue, or add the label to its accessible-node-labels", ErrRefused, q.Path, label)
+	}
+	return label, nil
+}
+
+// maximumAllocation is the largest container that a queue may have: what is configured, or else what the largest node holds.
+func (s *Scheduler) maximumAllocation(q *queue) resource.Vector {
+	return s.capToQueue(q, s.largest)
+}
+
+func (s *Scheduler) capToQueue(q *queue, size resource.Vector) resource.Vector {
+	if len(q.MaximumAllocation) > 0 {
+		for i, name := range s.state.Types {
+			if most, set := q.MaximumAllocation[name]; set {
+				size[i] = min(size[i], most)
+			}
+		}
+	}
+	return size
+}
+
+// normalise raises a size to the minimum allocation, and also returns it rounded up to whole steps.
+func (s *Scheduler) normalise(q *queue, amounts resource.Amounts) (exact, rounded resource.Vector, err error) {
+	if err := checkAmounts(amounts); err != nil {
+		return exact, rounded, err
+	}
+	size, unknown := s.state.Types.Vector(amounts)
+	if len(unknown) > 0 {
+		return exact, rounded, fmt.Errorf("%w: no node has the resource %s; the cluster has %s", ErrInvalid, unknown[0], strings.Join(s.state.Types, ", "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(q.MaximumAllocation)) {
+		if most := q.MaximumAllocation[name]; amounts[name] > most {
+			return exact, rounded, fmt.Errorf("%w: a container with %d %s is larger than the %d that queue %s allows; ask for less, or raise the maximum allocation",
+				ErrInvalid, amounts[name], name, most, q.Path)
+		}
+	}
+	exact = s.capToQueue(q, size.Max(s.calc.Step))
+	return exact, s.capToQueue(q, s.calc.Up(exact)), nil
+}
+
+// containerSize normalises a size, and refuses one that is too large for every
+// node that could serve it. While there is no such node at all, it may wait.
+func (s *Scheduler) containerSize(q *queue, label string, amounts resource.Amounts) (resource.Vector, error) {
+	exact, rounded, err := s.normalise(q, amounts)
+	if err != nil {
+		return exact, err
+	}
+	var largest resource.Vector
+	fitsExactly := false
+	for _, p := range s.partitions {
+		if p.label != label && (label != "" || !p.lends) {
+			continue
+		}
+		largest = largest.Max(p.largest)
+		for shape := range p.shapes {
+			if rounded.FitsIn(&shape) {
+				return rounded, nil
+			}
+			fitsExactly = fitsExactly || exact.FitsIn(&shape)
+		}
+	}
+	switch {
+	case fitsExactly:
+		return exact, nil
+	case largest.IsZero():
+		return rounded, nil
+	}
+	nodes := "node without a label"
+	if label != "" {
+		nodes = "node with the label " + label
+	}
+	return exact, fmt.Errorf("%w: a container of %s is larger than any %s, which have at most %s; ask for less, or add a larger agent",
+		ErrInvalid, s.describe(exact), nodes, s.describe(largest))
+}
+
+// setAsk sets the count of an ask, which is new if its number is.
+func (s *Scheduler) setAsk(a *app, record *logpb.AskSet) {
+	ask := a.Ask(record.GetAsk())
+	if ask == nil {
+		s.restartMissing(a, record.GetAsk())
+	} else if record.GetCount() == 0 {
+		s.closeAsk(a, ask)
+	}
+	record.App, a.reopened = a.Number, true
+	s.emit(&logpb.Record{Kind: &logpb.Record_AskSet{AskSet: record}})
+	s.touchApp(a)
+}

@@ -1,0 +1,134 @@
+package scheduler
+
+import (
+	"fmt"
+
+	"capstan/proto/logpb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/ids"
+	"capstan/scheduler/state"
+)
+
+// ExitAborted is YARN's exit status for a container that was released, expired or lost.
+const ExitAborted = -100
+
+// maxTries stops a task that takes its node or supervisor down each time from running for ever.
+const maxTries = 1000
+
+// Exit is a node's word that a container has ended.
+type Exit struct {
+	ID          ids.Container
+	Status      int32
+	Diagnostics string
+	// Lost means that the command is not to blame.
+	Lost bool
+}
+
+// ContainerExited takes in a finished container, as part of NODE_UPDATE. An exit
+// that is already known, or that comes from the wrong node, changes nothing.
+func (s *Scheduler) ContainerExited(node uint32, exit Exit) {
+	c := s.state.Container(exit.ID)
+	if c == nil || c.Node != node || !c.Started() {
+		return
+	}
+	switch {
+	case exit.Lost:
+		s.abort(c, exit.Diagnostics)
+	case c.Phase == state.Stopping:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, exit.Status, "")
+	case exit.Status == 0:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_SUCCEEDED, 0, exit.Diagnostics)
+	default:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_FAILED, exit.Status, exit.Diagnostics)
+	}
+}
+
+// abort ends a container that no exit status will ever come for.
+func (s *Scheduler) abort(c *state.Container, why string) {
+	outcome := modelpb.RunState_RUN_STATE_LOST
+	if c.Phase == state.Stopping {
+		outcome = modelpb.RunState_RUN_STATE_KILLED
+	}
+	s.endContainer(c, outcome, ExitAborted, why)
+}
+
+// endContainer frees a container's room, decides whether its task runs again, and finishes a job with its last task.
+func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, status int32, diagnostics string) {
+	a, n := s.apps[c.ID.App], s.nodes[c.Node]
+	again := c.Phase == state.Granted
+	if a.IsJob() && c.Phase == state.Running {
+		run := &a.History[c.Run]
+		if outcome == modelpb.RunState_RUN_STATE_LOST && run.Try >= maxTries {
+			outcome = modelpb.RunState_RUN_STATE_FAILED
+		} else {
+			again = outcome == modelpb.RunState_RUN_STATE_LOST ||
+				outcome == modelpb.RunState_RUN_STATE_FAILED && run.Failures < a.Spec.GetJob().GetRetries()
+		}
+	}
+	if !a.IsJob() && c.Phase == state.Stopping {
+		status, diagnostics = ExitAborted, released
+	}
+	if again {
+		if a.reopened = true; a.Ask(c.Ask).Count == 0 {
+			s.restartMissing(a, c.Ask)
+		}
+	}
+	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerEnded{ContainerEnded: &logpb.ContainerEnded{
+		App: c.ID.App, Attempt: c.ID.Attempt, Sequence: c.ID.Sequence,
+		Outcome: outcome, ExitStatus: status, Diagnostics: clip(diagnostics, maxContainerDiagnostics), AskAgain: again,
+	}}})
+	s.touchApp(a)
+	s.touchNode(n)
+	if a.IsJob() && !a.Ended() && a.Containers() == 0 && len(a.Outstanding) == 0 {
+		s.finishJob(a)
+	}
+}
+
+func (s *Scheduler) finishJob(a *app) {
+	if a.Failed == 0 {
+		s.end(a, modelpb.AppState_APP_STATE_FINISHED, "")
+		return
+	}
+	summary := fmt.Sprintf("%d of %d tasks failed", a.Failed, a.Spec.GetJob().GetTasks())
+	for task, at := range a.Latest {
+		if run := a.History[at]; run.State == modelpb.RunState_RUN_STATE_FAILED {
+			summary += fmt.Sprintf("; task %d exited with status %d", task, run.ExitStatus)
+			if why := a.RunDiagnostics[uint32(at)]; why != "" {
+				summary += ": " + why
+			}
+			break
+		}
+	}
+	s.end(a, modelpb.AppState_APP_STATE_FAILED, summary)
+}
+
+const released = "released by its master"
+
+// release gives a container back. A started one keeps its room until it has exited.
+func (s *Scheduler) release(c *state.Container) {
+	switch c.Phase {
+	case state.Acquired:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, ExitAborted, released)
+	case state.Running:
+		s.emit(&logpb.Record{Kind: &logpb.Record_ContainerStopping{ContainerStopping: c.ID.Proto()}})
+		s.orderKill(c.Node, c.ID)
+	default:
+	}
+}
+
+func (s *Scheduler) orderKill(node uint32, id ids.Container) {
+	s.orders = append(s.orders, Order{Node: node, ID: id})
+}
+
+func (s *Scheduler) orderLaunch(c *state.Container) {
+	a := s.state.App(c.ID.App)
+	order := Order{Node: c.Node, ID: c.ID, App: a.Spec, Size: &a.Ask(c.Ask).Size, Command: a.Commands[c.ID.Sequence]}
+	if a.IsJob() {
+		order = jobLaunch(a, a.Ask(c.Ask), c.Node, c.ID, c.Run)
+	}
+	s.orders = append(s.orders, order)
+}
+
+func jobLaunch(a *state.App, ask *state.Ask, node uint32, id ids.Container, run int32) Order {
+	return Order{Node: node, ID: id, App: a.Spec, Size: &ask.Size, Command: a.Spec.GetJob().GetCommand(), Task: a.History[run].Task}
+}

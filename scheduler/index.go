@@ -1,0 +1,150 @@
+package scheduler
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"capstan/proto/logpb"
+	"capstan/scheduler/config"
+	"capstan/scheduler/resource"
+)
+
+// index is everything that the scheduler derives from the draft. A change only
+// marks what it touched; Settle then brings the index up to date, with the same
+// code that builds it from nothing.
+type index struct {
+	queues     map[string]*queue
+	apps       map[uint32]*app
+	nodes      map[uint32]*node
+	partitions []*partition // sorted by label
+	// lenders are the partitions whose nodes also serve asks without a label.
+	lenders []*partition
+	// slots gives each running node a position in the bitsets. A vacant one is nil.
+	slots       []*node
+	vacantSlots []int
+	// ripe holds the nodes whose reservation now fits.
+	ripe bitset
+	// largest is the most of each resource that any one node has.
+	largest resource.Vector
+	// unfinished counts the apps that have not ended.
+	unfinished int
+
+	// version rises with every change that could let an ask fit.
+	version uint64
+
+	staleApps       []*app
+	staleNodes      []*node
+	stalePartitions []*partition
+	staleLeaves     []*share
+	unswept         []*queue
+}
+
+// Version rises with every change that could let an ask fit, so idle walkers should wake.
+func (s *Scheduler) Version() uint64 { return s.version }
+
+func (s *Scheduler) nextVersion() uint64 {
+	s.version++
+	return s.version
+}
+
+// rebuild makes the index anew under a configuration. Clocks that run for nodes and apps carry over.
+func (s *Scheduler) rebuild(cfg *config.Config) error {
+	for app := range s.state.Apps(0) {
+		if app.Settled() {
+			continue
+		}
+		if q, err := cfg.Find(app.Spec.GetQueue()); err != nil || !q.Leaf() {
+			return fmt.Errorf("%w: queue %s still has apps, such as %s, so it must stay a leaf; set its state to STOPPED and let them finish, or kill them",
+				ErrRefused, app.Spec.GetQueue(), s.AppName(app.Number))
+		}
+	}
+	if err := s.addTypes(cfg.MinimumAllocation); err != nil {
+		return err
+	}
+	old := s.index
+	s.index = index{version: old.version + 1, queues: map[string]*queue{}, apps: map[uint32]*app{}, nodes: map[uint32]*node{}}
+	s.config = cfg
+	step, _ := s.state.Types.Vector(cfg.MinimumAllocation)
+	s.calc = resource.Calculator{Dominant: cfg.Dominant, Step: step}
+	for position, settings := range cfg.Queues {
+		q := &queue{Queue: settings, position: position, users: map[string]*user{}}
+		if settings.Parent != nil {
+			q.parent = s.queues[settings.Parent.Path]
+		}
+		s.queues[settings.Path] = q
+	}
+	s.partitionOf("")
+	for _, label := range slices.Sorted(maps.Keys(cfg.NonExclusive)) {
+		p := s.partitionOf(label)
+		p.lends, s.lenders = true, append(s.lenders, p)
+	}
+	for n := range s.state.Nodes(0) {
+		if n.Running() {
+			view := s.trackNode(n)
+			if before := old.nodes[n.Number]; before != nil {
+				view.pulse = before.pulse
+			}
+		}
+	}
+	for a := range s.state.Apps(0) {
+		if !a.Settled() {
+			view := s.trackApp(a)
+			if before := old.apps[a.Number]; before != nil {
+				view.heard, view.clocks = before.heard, before.clocks
+			}
+		}
+	}
+	s.Settle()
+	return nil
+}
+
+// addTypes gives each new resource a position in the cluster's vectors.
+func (s *Scheduler) addTypes(amounts resource.Amounts) error {
+	_, unknown := s.state.Types.Vector(amounts)
+	if len(s.state.Types)+len(unknown) > resource.MaxTypes {
+		return fmt.Errorf("%w: a cluster can have %d resource types, and %v would come on top of %v",
+			ErrRefused, resource.MaxTypes, unknown, s.state.Types)
+	}
+	for _, name := range unknown {
+		s.emit(&logpb.Record{Kind: &logpb.Record_ResourceTypeAdded{ResourceTypeAdded: name}})
+	}
+	return nil
+}
+
+// Configure replaces the whole configuration, or changes nothing. cfg must be what Parse made of the properties.
+func (s *Scheduler) Configure(properties config.Properties, cfg *config.Config) error {
+	s.Settle()
+	if err := s.rebuild(cfg); err != nil {
+		return err
+	}
+	s.emit(&logpb.Record{Kind: &logpb.Record_Configured{Configured: &logpb.Configured{Properties: properties}}})
+	s.trimHistory()
+	return nil
+}
+
+// Settle brings the index up to date with the draft, and activates the apps that now may be.
+func (s *Scheduler) Settle() {
+	consume(&s.staleNodes, s.refreshNode)
+	consume(&s.stalePartitions, s.refreshPartition)
+	consume(&s.staleApps, s.refreshApp)
+	consume(&s.unswept, s.sweep)
+	consume(&s.staleApps, s.refreshApp)
+	consume(&s.staleLeaves, s.refreshLeaf)
+}
+
+// consume empties a list, which visit may add to.
+func consume[T any](list *[]*T, visit func(*T)) {
+	for i := 0; i < len(*list); i++ {
+		visit((*list)[i])
+	}
+	clear(*list)
+	*list = (*list)[:0]
+}
+
+// mark puts an item on a list, unless its flag says that it is there.
+func mark[T any](list *[]*T, item *T, listed *bool) {
+	if !*listed {
+		*listed, *list = true, append(*list, item)
+	}
+}

@@ -1,0 +1,174 @@
+package scheduler
+
+import (
+	"slices"
+	"strings"
+
+	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
+)
+
+// partition is the running nodes with one label.
+type partition struct {
+	label string
+	lends bool
+	total resource.Vector
+	// shapes counts the nodes of each capacity, and largest is the most of each resource among them.
+	shapes  map[resource.Vector]int
+	largest resource.Vector
+
+	// shares holds the queues that have had demand or usage here, each parent before its children.
+	shares []*share
+	// open holds the unreserved nodes with room for a minimum allocation.
+	open bitset
+	// byUsage holds the same nodes, least used first, in multi-node mode only.
+	byUsage ordered[*node]
+
+	// opened is the version at which an ask last became worth trying on every node.
+	opened uint64
+	// changed is the version at which usage or a limit last changed.
+	changed uint64
+	stale   bool
+}
+
+// wanted reports whether any queue could be served in this pass.
+func (p *partition) wanted(pass pass) bool { return len(p.shares) > 0 && p.shares[0].listed[pass] }
+
+// node is a running node.
+type node struct {
+	*state.Node
+	pulse
+	slot int
+	// partition and counted are where, and with what capacity, the index has it.
+	partition *partition
+	counted   resource.Vector
+	open      bool
+	usage     float64
+	changed   uint64
+	stale     bool
+}
+
+func (n *node) before(other *node) bool {
+	if n.usage != other.usage {
+		return n.usage < other.usage
+	}
+	return n.Number < other.Number
+}
+
+func (s *Scheduler) findPartition(label string) (int, bool) {
+	return slices.BinarySearchFunc(s.partitions, label, func(p *partition, label string) int { return strings.Compare(p.label, label) })
+}
+
+func (s *Scheduler) partitionOf(label string) *partition {
+	at, known := s.findPartition(label)
+	if !known {
+		s.partitions = slices.Insert(s.partitions, at, &partition{label: label, shapes: map[resource.Vector]int{}})
+		// Walkers remember partitions by position.
+		s.openAll()
+	}
+	return s.partitions[at]
+}
+
+func (s *Scheduler) openAll() {
+	for _, p := range s.partitions {
+		p.opened = s.nextVersion()
+	}
+}
+
+// runningNode returns a node unless it has been removed, which the index may not know yet.
+func (s *Scheduler) runningNode(number uint32) *node {
+	if n := s.nodes[number]; n != nil && n.Running() {
+		return n
+	}
+	return nil
+}
+
+func (s *Scheduler) trackNode(n *state.Node) *node {
+	view := &node{Node: n, pulse: pulse{heard: s.now}, slot: len(s.slots)}
+	if vacant := len(s.vacantSlots); vacant > 0 {
+		view.slot, s.vacantSlots = s.vacantSlots[vacant-1], s.vacantSlots[:vacant-1]
+	} else {
+		s.slots = append(s.slots, nil)
+	}
+	s.slots[view.slot], s.nodes[n.Number] = view, view
+	s.touchNode(view)
+	return view
+}
+
+func (s *Scheduler) touchNode(n *node) { mark(&s.staleNodes, n, &n.stale) }
+
+func (s *Scheduler) refreshNode(n *node) {
+	n.stale, n.changed = false, s.nextVersion()
+	s.setOpen(n, false)
+	if p := n.partition; p != nil && (!n.Running() || p.label != n.Spec.GetLabel() || n.counted != n.Capacity) {
+		s.count(n, -1)
+		n.partition = nil
+	}
+	if !n.Running() {
+		s.ripe.set(n.slot, false)
+		s.slots[n.slot], s.vacantSlots = nil, append(s.vacantSlots, n.slot)
+		delete(s.nodes, n.Number)
+		return
+	}
+	if n.partition == nil {
+		n.partition, n.counted = s.partitionOf(n.Spec.GetLabel()), n.Capacity
+		s.count(n, 1)
+	}
+	reserved := n.Reserved.App != 0
+	s.ripe.set(n.slot, reserved && s.state.App(n.Reserved.App).Ask(n.Reserved.Ask).Size.FitsIn(&n.Free))
+	s.setOpen(n, !reserved && s.calc.Step.FitsIn(&n.Free))
+	if s.config.Async.MultiNode {
+		// A visit then covers the whole partition, so any node's change is news for it.
+		n.partition.opened = n.changed
+	}
+}
+
+func (s *Scheduler) setOpen(n *node, open bool) {
+	if n.open == open {
+		return
+	}
+	n.open = open
+	n.partition.open.set(n.slot, open)
+	switch {
+	case !s.config.Async.MultiNode:
+	case open:
+		used := n.Capacity.Sub(n.Free)
+		n.usage = s.calc.Share(&n.Capacity, &used)
+		n.partition.byUsage.insert(n)
+	default:
+		n.partition.byUsage.remove(n)
+	}
+}
+
+// count adds a node's capacity to its partition, or takes it away.
+func (s *Scheduler) count(n *node, sign int) {
+	p := n.partition
+	p.total.Accumulate(&n.counted, int64(sign))
+	if p.shapes[n.counted] += sign; p.shapes[n.counted] == 0 {
+		delete(p.shapes, n.counted)
+	}
+	mark(&s.stalePartitions, p, &p.stale)
+}
+
+// refreshPartition recomputes what follows from a partition's size.
+func (s *Scheduler) refreshPartition(p *partition) {
+	p.stale, p.largest, s.largest = false, resource.Vector{}, resource.Vector{}
+	for shape := range p.shapes {
+		p.largest = p.largest.Max(shape)
+	}
+	for _, other := range s.partitions {
+		s.largest = s.largest.Max(other.largest)
+	}
+	// The largest node sets how fast a waiting ask may reserve more, on every partition.
+	s.openAll()
+	for _, sh := range p.shares {
+		s.size(sh)
+		if sh.queue.Leaf() {
+			for _, holder := range sh.holders {
+				s.reweigh(holder)
+			}
+			s.touchLeaf(sh)
+			s.requestSweep(sh.queue)
+		}
+	}
+}

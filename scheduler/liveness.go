@@ -1,0 +1,148 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"capstan/proto/logpb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/state"
+)
+
+const (
+	// loggedSkip is how long, in milliseconds, a skip lasts before the log records it for the next leader.
+	loggedSkip = 5_000
+	// skipNoteInterval is the least time between two lines about skipped nodes.
+	skipNoteInterval = 10_000
+	// rememberedNodes is how many lost or shut-down nodes stay listed.
+	rememberedNodes = 10_000
+)
+
+// pulse is what this leader has heard of a node. It is outside the log.
+type pulse struct {
+	heard int64
+	// died is when gossip saw it die since then, or zero.
+	died int64
+	// noted says that the present skip has had its line in the server's log.
+	noted bool
+}
+
+type liveness struct {
+	lastSkipNote int64
+	trimDue      bool
+}
+
+// skipped reports whether a running node is left out of scheduling.
+func (s *Scheduler) skipped(n *node, now int64) bool {
+	return n.Silent || n.died != 0 || now-n.heard > s.config.Liveness.Skip.Milliseconds()
+}
+
+// SkipReason says why a node gets no new containers, or is empty if it does.
+func (s *Scheduler) SkipReason(number uint32, now int64) string {
+	switch n := s.nodes[number]; {
+	case n == nil:
+		return "not running"
+	case !s.skipped(n, now):
+		return ""
+	case n.Restarting:
+		return "its agent has stopped"
+	case n.died != 0:
+		return "gone from gossip"
+	default:
+		return "heartbeat timed out"
+	}
+}
+
+// revive notes a sign of life.
+func (s *Scheduler) revive(n *node) {
+	if n.Restarting {
+		// A stopping agent still heartbeats while its containers end.
+		n.heard = s.now
+		return
+	}
+	if s.skipped(n, s.now) {
+		s.touchNode(n)
+	}
+	if n.pulse = (pulse{heard: s.now}); n.Silent {
+		s.logSilence(n, false, false)
+	}
+}
+
+// NodeDied notes that gossip has seen a node die. It is skipped until its next heartbeat.
+func (s *Scheduler) NodeDied(name string) {
+	if known := s.state.NodeNamed(name); known != nil && known.Running() {
+		n := s.nodes[known.Number]
+		n.died = cmp.Or(n.died, s.now)
+	}
+}
+
+func (s *Scheduler) logSilence(n *node, silent, restarting bool) {
+	s.emit(&logpb.Record{Kind: &logpb.Record_NodeSilence{NodeSilence: &logpb.NodeSilence{Node: n.Number, Silent: silent, Restarting: restarting}}})
+	s.touchNode(n)
+	if silent {
+		s.unreserve(n)
+	}
+}
+
+// Tick acts on silence: of nodes, of masters, and of containers that were never
+// started. inGossip reports whether the gossip pool holds a node to be alive.
+func (s *Scheduler) Tick(inGossip func(name string) bool) {
+	s.Settle()
+	var unnoted []*node
+	for _, n := range s.slots {
+		if n == nil || !s.skipped(n, s.now) {
+			continue
+		}
+		if s.lost(n, inGossip) {
+			s.RemoveNode(n.Number, modelpb.NodeState_NODE_STATE_LOST)
+			continue
+		}
+		since := n.heard + s.config.Liveness.Skip.Milliseconds()
+		if since = min(since, cmp.Or(n.died, since)); !n.Silent && s.now-since >= loggedSkip {
+			s.logSilence(n, true, false)
+		}
+		if !n.noted {
+			unnoted = append(unnoted, n)
+		}
+	}
+	s.noteSkips(unnoted)
+	s.trimNodes()
+	s.expireMasters()
+}
+
+func (s *Scheduler) lost(n *node, inGossip func(name string) bool) bool {
+	silence, waits := s.now-n.heard, s.config.Liveness
+	if silence >= waits.NodeExpiry.Milliseconds() {
+		return true
+	}
+	return silence >= waits.DeadNodeExpiry.Milliseconds() && n.Spec.GetGossips() && !n.Restarting && !inGossip(n.Spec.GetName())
+}
+
+func (s *Scheduler) noteSkips(nodes []*node) {
+	if last := s.liveness.lastSkipNote; len(nodes) == 0 || last != 0 && s.now-last < skipNoteInterval {
+		return
+	}
+	s.liveness.lastSkipNote = s.now
+	var examples []string
+	for _, n := range nodes {
+		if n.noted = true; len(examples) < 5 {
+			examples = append(examples, fmt.Sprintf("%s (%s)", n.Spec.GetName(), s.SkipReason(n.Number, s.now)))
+		}
+	}
+	s.note("skipping %d more nodes: %s", len(nodes), strings.Join(examples, ", "))
+}
+
+// trimNodes forgets the nodes that were removed longest ago.
+func (s *Scheduler) trimNodes() {
+	if !s.liveness.trimDue {
+		return
+	}
+	s.liveness.trimDue = false
+	removed := slices.DeleteFunc(slices.Collect(s.state.Nodes(0)), (*state.Node).Running)
+	slices.SortStableFunc(removed, func(a, b *state.Node) int { return cmp.Compare(a.Removed, b.Removed) })
+	for _, n := range removed[:max(len(removed)-rememberedNodes, 0)] {
+		s.emit(&logpb.Record{Kind: &logpb.Record_NodeForgotten{NodeForgotten: n.Number}})
+	}
+}

@@ -1,0 +1,166 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"capstan/proto/logpb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/ids"
+	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
+)
+
+// Registration is how a node describes itself.
+type Registration struct {
+	Name string
+	// Incarnation changes when the node has forgotten its containers.
+	Incarnation string
+	Capacity    resource.Amounts
+	Rack        string
+	Label       string
+	Gossips     bool
+	// Containers are those that the node has accepted, and not yet been told to forget.
+	Containers []ids.Container
+}
+
+// AddNode is NODE_ADDED, for a node that is new or has attached again. It
+// orders whatever brings the node's containers into line with the state, and
+// returns its number. A node that the state already describes costs no record.
+func (s *Scheduler) AddNode(r Registration) (uint32, error) {
+	if err := cmp.Or(checkRegistration(r), s.checkRoomForNode(r)); err != nil {
+		return 0, err
+	}
+	if err := s.addTypes(r.Capacity); err != nil {
+		return 0, err
+	}
+	capacity, _ := s.state.Types.Vector(r.Capacity)
+	spec := &logpb.NodeAdded{
+		Node: s.state.LastNode + 1, Name: r.Name, Incarnation: r.Incarnation,
+		Capacity: capacity.List(), Rack: cmp.Or(r.Rack, "/default-rack"), Label: r.Label, Gossips: r.Gossips,
+	}
+	known := s.state.NodeNamed(r.Name)
+	if known != nil {
+		spec.Node = known.Number
+	}
+	if known == nil || !known.Running() || !proto.Equal(spec, known.Spec) {
+		s.describeNode(spec)
+	}
+	n := s.nodes[spec.Node]
+	if n.Restarting {
+		s.logSilence(n, false, false)
+	}
+	s.revive(n)
+	s.reconcile(n, r.Containers)
+	return n.Number, nil
+}
+
+func (s *Scheduler) checkRoomForNode(r Registration) error {
+	if _, known := s.findPartition(r.Label); !known && len(s.partitions) >= maxPartitions {
+		return fmt.Errorf("%w: a cluster can have %d labels, and %q would be one more", ErrRefused, maxPartitions, r.Label)
+	}
+	if known := s.state.NodeNamed(r.Name); len(s.nodes) >= MaxNodes && (known == nil || !known.Running()) {
+		return fmt.Errorf("%w: the cluster has reached its limit of %d nodes", ErrRefused, MaxNodes)
+	}
+	return nil
+}
+
+func (s *Scheduler) describeNode(spec *logpb.NodeAdded) {
+	n := s.nodes[spec.GetNode()]
+	if n != nil {
+		s.unreserve(n)
+		if n.Spec.GetIncarnation() != spec.GetIncarnation() {
+			s.vacate(n, fmt.Sprintf("node %s came back with a new data directory", spec.GetName()))
+		}
+		for c := range s.state.ContainersOn(n.Node) {
+			s.touchApp(s.apps[c.ID.App])
+		}
+	}
+	s.emit(&logpb.Record{Kind: &logpb.Record_NodeAdded{NodeAdded: spec}})
+	if n == nil {
+		n = s.trackNode(s.state.Node(spec.GetNode()))
+	}
+	s.touchNode(n)
+}
+
+// containersOn lists a node's containers in an order that does not depend on how the state was stored.
+func (s *Scheduler) containersOn(n *node) []ids.Container {
+	list := make([]ids.Container, 0, n.Containers())
+	for c := range s.state.ContainersOn(n.Node) {
+		list = append(list, c.ID)
+	}
+	slices.SortFunc(list, compareContainers)
+	return list
+}
+
+func compareContainers(a, b ids.Container) int {
+	return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Attempt, b.Attempt))
+}
+
+// reconcile kills what a node should not have, and launches what it lacks.
+func (s *Scheduler) reconcile(n *node, has []ids.Container) {
+	has = slices.SortedFunc(slices.Values(has), compareContainers)
+	for _, id := range has {
+		if c := s.state.Container(id); c == nil || c.Node != n.Number {
+			s.orderKill(n.Number, id)
+		}
+	}
+	for _, id := range s.containersOn(n) {
+		c := s.state.Container(id)
+		_, present := slices.BinarySearchFunc(has, id, compareContainers)
+		if c.Phase == state.Stopping {
+			s.orderKill(n.Number, id)
+		} else if c.Phase == state.Running && !present {
+			s.orderLaunch(c)
+		}
+	}
+}
+
+// UpdateNode is the heartbeat of NODE_UPDATE, after its finished containers. It
+// undoes a skip, and allocates on the node if there are no schedule threads.
+// It reports false if the node is not running, and so must register again.
+func (s *Scheduler) UpdateNode(number uint32) bool {
+	n := s.runningNode(number)
+	if n == nil {
+		return false
+	}
+	s.revive(n)
+	if !s.config.Async.Enabled {
+		s.allocateOn(n)
+	}
+	return true
+}
+
+// PauseNode stops scheduling on a node whose agent has said that it will be back.
+func (s *Scheduler) PauseNode(number uint32) {
+	if n := s.runningNode(number); n != nil && !n.Restarting {
+		s.logSilence(n, true, true)
+	}
+}
+
+// RemoveNode is NODE_REMOVED: the node's containers and reservation end with it, in one step.
+func (s *Scheduler) RemoveNode(number uint32, final modelpb.NodeState) {
+	n := s.runningNode(number)
+	if n == nil {
+		return
+	}
+	why := fmt.Sprintf("node %s was lost", n.Spec.GetName())
+	if final == modelpb.NodeState_NODE_STATE_SHUTDOWN {
+		why = fmt.Sprintf("node %s was shut down", n.Spec.GetName())
+	}
+	s.note("%s, with %d containers", why, n.Containers())
+	s.unreserve(n)
+	s.vacate(n, why)
+	s.emit(&logpb.Record{Kind: &logpb.Record_NodeRemoved{NodeRemoved: &logpb.NodeRemoved{Node: number, State: final}}})
+	s.touchNode(n)
+	s.liveness.trimDue = true
+}
+
+func (s *Scheduler) vacate(n *node, why string) {
+	for _, id := range s.containersOn(n) {
+		s.abort(s.state.Container(id), why)
+	}
+}

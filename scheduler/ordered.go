@@ -1,0 +1,81 @@
+package scheduler
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// ranked is an item with a total order. Its rank must not change while it is in an ordered set.
+type ranked[T any] interface {
+	before(other T) bool
+}
+
+// ordered is a sorted slice. Searches mostly stop at its first item and
+// sometimes scan it all, under a read lock, which suits it better than a heap.
+type ordered[T ranked[T]] []T
+
+func (o ordered[T]) position(item T) int {
+	low, high := 0, len(o)
+	for low < high {
+		if middle := (low + high) / 2; o[middle].before(item) {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+func (o *ordered[T]) insert(item T) { *o = slices.Insert(*o, o.position(item), item) }
+
+func (o *ordered[T]) remove(item T) {
+	at := o.position(item)
+	*o = slices.Delete(*o, at, at+1)
+}
+
+// bitset is a set of node slots.
+type bitset struct {
+	words []uint64
+	size  int
+}
+
+func (b *bitset) set(slot int, member bool) {
+	if member == b.has(slot) {
+		return
+	}
+	for len(b.words) <= slot/64 {
+		b.words = append(b.words, 0)
+	}
+	b.words[slot/64] ^= 1 << (slot % 64)
+	if member {
+		b.size++
+	} else {
+		b.size--
+	}
+}
+
+func (b *bitset) has(slot int) bool { return b.word(slot/64)&(1<<(slot%64)) != 0 }
+
+func (b *bitset) word(i int) uint64 {
+	if i < len(b.words) {
+		return b.words[i]
+	}
+	return 0
+}
+
+// firstOf returns the lowest slot from first up to end that is in any of the sets, or end.
+func firstOf(sets []*bitset, first, end int) int {
+	for word := first / 64; word*64 < end; word++ {
+		var members uint64
+		for _, set := range sets {
+			members |= set.word(word)
+		}
+		if word == first/64 {
+			members &^= 1<<(first%64) - 1
+		}
+		if members != 0 {
+			return min(word*64+bits.TrailingZeros64(members), end)
+		}
+	}
+	return end
+}

@@ -1,0 +1,50 @@
+package scheduler
+
+import (
+	"capstan/scheduler/config"
+	"capstan/scheduler/resource"
+)
+
+// QueueReport is one queue's standing in one partition. A parent's counts are its leaves' sums.
+type QueueReport struct {
+	Queue               *config.Queue
+	Guaranteed, Maximum resource.Vector
+	// Used includes Reserved.
+	Used, Reserved           resource.Vector
+	MasterLimit, MastersUsed resource.Vector
+	ActiveApps, PendingApps  int
+	PendingContainers        int64
+}
+
+// Queues reports on every queue in a partition, each parent before its children.
+func (s *Scheduler) Queues(label string) []QueueReport {
+	p := &partition{label: label}
+	if at, known := s.findPartition(label); known {
+		p = s.partitions[at]
+	}
+	shares := make([]*share, len(s.config.Queues))
+	reports := make([]QueueReport, len(shares))
+	for i, settings := range s.config.Queues {
+		q := s.queues[settings.Path]
+		if shares[i] = q.shareIn(p); shares[i] == nil {
+			var parent *share
+			if q.parent != nil {
+				parent = shares[q.parent.position]
+			}
+			shares[i] = s.newShare(q, p, parent)
+		}
+		sh := shares[i]
+		reports[i] = QueueReport{
+			Queue: settings, Guaranteed: sh.guarantee, Maximum: sh.maximum, Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
+		}
+		if q.Leaf() {
+			reports[i].MasterLimit = s.masterLimit(sh)
+			for above := q; above != nil; above = above.parent {
+				report := &reports[above.position]
+				report.ActiveApps, report.PendingApps = report.ActiveApps+q.activeApps, report.PendingApps+len(q.waiting)
+				report.MastersUsed = report.MastersUsed.Add(sh.mastersUsed)
+			}
+		}
+	}
+	return reports
+}

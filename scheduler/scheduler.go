@@ -1,0 +1,166 @@
+// Package scheduler holds the policy: it decides which apps are admitted and
+// activated, and which container runs on which node.
+//
+// A Scheduler owns a draft of the replicated state. Each event and each
+// accepted commit request becomes records, which it applies to the draft at
+// once and hands out through Drain, for the log. Beside the draft it keeps an
+// index of totals and orders, which New rebuilds from any state.
+//
+// Nothing here reads a clock, starts a goroutine or depends on map order, so
+// one state and one seed always give one result. Methods that only read may run
+// concurrently, provided that Settle has followed the last change.
+//
+// Start with walker.go, then search.go and commit.go.
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+
+	"capstan/proto/logpb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/config"
+	"capstan/scheduler/ids"
+	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
+)
+
+var (
+	// ErrInvalid marks a request that is wrong in itself.
+	ErrInvalid = errors.New("invalid request")
+	// ErrRefused marks a request that the cluster's present state or configuration does not allow.
+	ErrRefused = errors.New("refused")
+	// ErrNotFound marks a request for an app that is not known.
+	ErrNotFound = errors.New("not found")
+)
+
+// Scheduler decides on one draft, for one spell of leadership.
+type Scheduler struct {
+	state  *state.State
+	config *config.Config
+	calc   resource.Calculator
+	// now and began are Unix milliseconds. Every wait counts from began at the earliest.
+	now, began int64
+
+	index
+	history  history
+	liveness liveness
+
+	output Output
+	orders []Order
+	notes  []string
+	// drains counts the calls of Drain, to list each changed app only once in an Output.
+	drains uint64
+}
+
+// Output is what the scheduler has decided since the last Drain.
+type Output struct {
+	// Records must reach the log together and in order.
+	Records []*logpb.Record
+	// Changed lists the apps that the records touch.
+	Changed []uint32
+}
+
+// Order tells a node to launch or kill a container, once the records before it have committed.
+type Order struct {
+	Node uint32
+	ID   ids.Container
+	// The rest describes a launch. Command is nil for a kill.
+	Command *modelpb.Command
+	App     *logpb.AppAdded
+	Size    *resource.Vector
+	Task    uint32
+}
+
+// New takes over a state, which the scheduler then owns. A state that is not
+// yet founded is founded with the seed configuration.
+func New(draft *state.State, seed config.Properties, now int64) (*Scheduler, error) {
+	now = max(now, draft.Now)
+	s := &Scheduler{state: draft, now: now, began: now, drains: 1}
+	if draft.Founded == 0 {
+		s.emit(&logpb.Record{Kind: &logpb.Record_Founded{Founded: now}})
+		s.emit(&logpb.Record{Kind: &logpb.Record_Configured{Configured: &logpb.Configured{Properties: seed}}})
+	}
+	cfg, _, err := config.Parse(draft.Properties)
+	if cfg == nil {
+		return nil, fmt.Errorf("the stored configuration has no queues: %w", err)
+	}
+	if err != nil {
+		s.note("running on a stored configuration that this version would refuse: %v", err)
+	}
+	for app := range draft.Apps(0) {
+		if app.Settled() {
+			s.history.add(app)
+		}
+	}
+	s.history.sort()
+	return s, s.rebuild(cfg)
+}
+
+// State returns the draft, for reading.
+func (s *Scheduler) State() *state.State { return s.state }
+
+// Config returns the live configuration.
+func (s *Scheduler) Config() *config.Config { return s.config }
+
+// Advance moves the scheduler's clock forward, to a time in Unix milliseconds.
+func (s *Scheduler) Advance(now int64) { s.now = max(s.now, now) }
+
+// Now returns the scheduler's clock.
+func (s *Scheduler) Now() int64 { return s.now }
+
+// Undrained returns the records that Drain would, for reading.
+func (s *Scheduler) Undrained() []*logpb.Record { return s.output.Records }
+
+// Drain hands over the records made so far.
+func (s *Scheduler) Drain() Output {
+	s.Settle()
+	out := s.output
+	s.output = Output{Records: make([]*logpb.Record, 0, len(out.Records))}
+	s.drains++
+	return out
+}
+
+// TakeOrders returns the orders given since its last call. They are good until the next change.
+func (s *Scheduler) TakeOrders() []Order {
+	orders := s.orders
+	s.orders = orders[:0]
+	return orders
+}
+
+// TakeNotes returns the lines for the server's own log that have come up since its last call.
+func (s *Scheduler) TakeNotes() []string {
+	notes := s.notes
+	s.notes = nil
+	return notes
+}
+
+// StampClock logs the time, if it has moved. Every other record does so by itself.
+func (s *Scheduler) StampClock() {
+	if s.now > s.state.Now {
+		s.apply(&logpb.Record{Kind: &logpb.Record_Clock{Clock: s.now}})
+	}
+}
+
+// emit applies a decision to the draft, and keeps it for the log.
+func (s *Scheduler) emit(record *logpb.Record) {
+	s.StampClock()
+	s.apply(record)
+}
+
+func (s *Scheduler) apply(record *logpb.Record) {
+	if err := s.state.Apply(record); err != nil {
+		// Policy is stricter than the invariants, so this is a bug, and the draft must not be used further.
+		panic(fmt.Errorf("scheduler decided on %v: %w", record, err))
+	}
+	s.output.Records = append(s.output.Records, record)
+}
+
+func (s *Scheduler) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+// AppName returns the id by which users know an app.
+func (s *Scheduler) AppName(app uint32) string { return ids.AppName(s.state.Founded, app) }
+
+func (s *Scheduler) describe(v resource.Vector) string { return s.state.Types.Amounts(v).String() }
