@@ -43,14 +43,18 @@ func (m *messages) add(at position, format string, args ...any) {
 	if m.alike == nil {
 		m.alike = map[string]int{}
 	}
-	if m.alike[format]++; m.alike[format] > maxAlike {
+	if m.alike[format] >= maxAlike {
+		m.alike[format]++
 		return
 	}
 	line := fmt.Sprintf(format, args...)
 	if at != (position{}) {
 		line = at.String() + ": " + line
 	}
-	m.lines = append(m.lines, line)
+	if !slices.Contains(m.lines, line) {
+		m.alike[format]++
+		m.lines = append(m.lines, line)
+	}
 }
 
 func (m *messages) list() []string {

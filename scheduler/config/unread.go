@@ -54,7 +54,7 @@ func (p *parser) explainUnread() {
 		}
 	}
 	for _, g := range orphans.ordered {
-		p.warnings.add(p.positions[g.examples[0]], "%s has no effect: %s", g, g.notice)
+		p.warnings.add(p.positions[g.examples[0]], "%s: no effect, because %s", g, g.notice)
 	}
 	for _, g := range features.ordered {
 		// The notice is in the format, so that no feature counts as a repeat of another.

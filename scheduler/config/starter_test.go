@@ -1,0 +1,56 @@
+package config
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"capstan/scheduler/resource"
+)
+
+func TestOneUserCanFillAFirstCluster(t *testing.T) {
+	check := func(properties Properties, leaves string, fair bool) {
+		t.Helper()
+		cfg, warnings, err := Parse(properties)
+		if err != nil || len(warnings) > 0 {
+			t.Fatalf("got %q, %v", warnings, err)
+		}
+		expect(t, "dominant", cfg.Dominant, true)
+		expect(t, "minimum", cfg.MinimumAllocation, resource.Amounts{"memory-mb": 128, "vcores": 1})
+		var got []*Queue
+		for _, q := range cfg.Queues {
+			if q.Leaf() {
+				got = append(got, q)
+				expect(t, q.Path, []any{q.UserLimitFactor, q.Share("").Maximum, q.MaximumAppsPerUser, q.Fair}, []any{float32(-1), float32(1), 10_000, fair})
+			}
+		}
+		expect(t, "leaves", paths(got), leaves)
+	}
+	check(Default(), "root.default", false)
+	for spec, leaves := range map[string]string{
+		"":                                      "root.default",
+		"b=99.999, a=0.001%":                    "root.b, root.a",
+		"eng=60,eng.ml=50,eng.etl=50,root.x=40": "root.eng.ml, root.eng.etl, root.x",
+	} {
+		properties, err := Starter(spec)
+		if err != nil {
+			t.Fatalf("%q: %v", spec, err)
+		}
+		check(properties, leaves, true)
+	}
+}
+
+func TestStarterRefusesBadLists(t *testing.T) {
+	for spec, want := range map[string]string{
+		"a=50,b=60":  "add up to 110%",
+		"a,b":        "write the list like",
+		"a b=100":    "write the list like",
+		"=100":       "write the list like",
+		"a=50,a=50":  "listed twice",
+		"eng.ml=100": "comes before its parent",
+	} {
+		if _, err := Starter(spec); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", spec, err, want)
+		}
+	}
+}
