@@ -57,11 +57,6 @@ func (s *Scheduler) SkipReason(number uint32, now int64) string {
 
 // revive notes a sign of life.
 func (s *Scheduler) revive(n *node) {
-	if n.Restarting {
-		// A stopping agent still heartbeats while its containers end.
-		n.heard = s.now
-		return
-	}
 	if s.skipped(n, s.now) {
 		s.touchNode(n)
 	}

@@ -50,9 +50,6 @@ func (s *Scheduler) AddNode(r Registration) (uint32, error) {
 		s.describeNode(spec)
 	}
 	n := s.nodes[spec.Node]
-	if n.Restarting {
-		s.logSilence(n, false, false)
-	}
 	s.revive(n)
 	s.reconcile(n, r.Containers)
 	return n.Number, nil

@@ -358,7 +358,7 @@ func (x *Departure) GetRestarting() bool {
 
 // Orders come from committed state. An agent ignores the launches and kills of
 // any whose (epoch, index) is below the highest that it has seen, but still
-// takes in the specs. Orders that only carry log queries have index 0.
+// takes in the specs.
 type Orders struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The cluster's identity, which is also the timestamp in its ids.

@@ -1,0 +1,100 @@
+// Package cluster runs one replica: Raft, its storage and transport, the API,
+// gossip, and the leader's work for as long as this replica leads.
+//
+// Start with replica.go.
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"capstan/rpc/pki"
+	"capstan/scheduler/config"
+)
+
+const (
+	// DefaultElectionTimeout suits replicas in one data centre.
+	DefaultElectionTimeout = 200 * time.Millisecond
+	// DefaultSnapshotEntries is about half a minute of full load.
+	DefaultSnapshotEntries = 8192
+)
+
+// Options configure a replica.
+type Options struct {
+	// Name is how the other replicas and `raft status` know it.
+	Name    string
+	DataDir string
+	// Credentials must be a server's.
+	Credentials *pki.Credentials
+
+	// Listen is the host:port of the API and of Raft.
+	Listen string
+	// Peers gives every replica's host:port by name, this one's too. It forms a new
+	// cluster, and is not needed afterwards. Empty means a cluster of one, at Listen.
+	Peers map[string]string
+	// GossipListen and GossipAdvertise are as in the gossip package.
+	GossipListen, GossipAdvertise string
+	// HTTPListen, if set, serves /livez and /readyz in plain HTTP.
+	HTTPListen string
+
+	// Seed is the configuration of a new cluster. Nil means config.Default.
+	Seed config.Properties
+	// ElectionTimeout is also Raft's heartbeat timeout and the leader's lease. Zero means the default.
+	ElectionTimeout time.Duration
+	// SnapshotEntries is how many entries prompt a snapshot, and how many are kept behind it. Zero means the default.
+	SnapshotEntries uint64
+	Logger          hclog.Logger
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+
+// complete checks the options, and fills in the defaults.
+func (o Options) complete() (Options, error) {
+	o.ElectionTimeout = cmp.Or(o.ElectionTimeout, DefaultElectionTimeout)
+	o.SnapshotEntries = cmp.Or(o.SnapshotEntries, DefaultSnapshotEntries)
+	if o.Seed == nil {
+		o.Seed = config.Default()
+	}
+	if len(o.Peers) == 0 {
+		o.Peers = map[string]string{o.Name: o.Listen}
+	}
+	if role := o.Credentials.Identity.Role; role != pki.Server {
+		return o, fmt.Errorf("the credentials have the role %s; make a server's with `capstan pki`", role)
+	}
+	if o.DataDir == "" {
+		return o, errors.New("a server needs a data directory")
+	}
+	if o.ElectionTimeout < 20*time.Millisecond {
+		return o, fmt.Errorf("an election timeout of %v is too short; the least is 20ms", o.ElectionTimeout)
+	}
+	if o.Peers[o.Name] == "" {
+		return o, fmt.Errorf("the peers %v do not include this server, %q; list every replica, itself too", o.peerNames(), o.Name)
+	}
+	seen := map[string]string{}
+	for _, name := range o.peerNames() {
+		address := o.Peers[name]
+		if !namePattern.MatchString(name) {
+			return o, fmt.Errorf("server name %q must be up to 128 letters, digits, dots, hyphens and underscores", name)
+		}
+		host, _, err := net.SplitHostPort(address)
+		if err != nil || len(o.Peers) > 1 && (host == "" || net.ParseIP(host).IsUnspecified()) {
+			return o, fmt.Errorf("the address of %s, %q, must be a host:port at which the others can reach it", name, address)
+		}
+		if other := seen[address]; other != "" {
+			return o, fmt.Errorf("%s and %s have the same address, %s", other, name, address)
+		}
+		seen[address] = name
+	}
+	_, _, err := config.Parse(o.Seed)
+	return o, err
+}
+
+func (o Options) peerNames() []string { return slices.Sorted(maps.Keys(o.Peers)) }

@@ -1,0 +1,177 @@
+package fsm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/proto"
+
+	"capstan/proto/logpb"
+)
+
+// ErrNoCheckpoint means that a replica has passed an index without keeping its state, as when it caught up by snapshot.
+var ErrNoCheckpoint = errors.New("no checkpoint at that index")
+
+// keptCheckpoints allows for a few verifications at once.
+const keptCheckpoints = 4
+
+// FSM implements raft.FSM. Apply returns nil, or the error that the batch met.
+type FSM struct {
+	logger hclog.Logger
+	halt   func(error)
+	now    atomic.Int64
+	index  atomic.Uint64
+
+	mu    sync.Mutex
+	image *Image
+	// broken is set once an entry could not be read. Nothing later may be applied or saved.
+	broken      error
+	checkpoints []*checkpoint
+	// advanced, if anyone waits for it, is closed when index rises.
+	advanced chan struct{}
+}
+
+// checkpoint is a digest in the making, which is computed off the path of Apply.
+type checkpoint struct {
+	index  uint64
+	done   chan struct{}
+	digest string
+	err    error
+}
+
+// New returns an empty FSM. It calls halt if it meets an entry that it cannot read, and must not skip.
+func New(logger hclog.Logger, halt func(error)) *FSM {
+	return &FSM{logger: logger, halt: halt, image: NewImage()}
+}
+
+// Apply implements raft.FSM.
+func (f *FSM) Apply(entry *raft.Log) any {
+	batch, err := decode(entry)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err != nil && f.broken == nil {
+		f.broken = err
+		f.halt(err)
+	}
+	if f.broken != nil {
+		return f.broken
+	}
+	defer f.advance(entry.Index)
+	if err := f.image.Apply(batch, entry.Term); err != nil {
+		if !errors.Is(err, ErrOutOfTurn) {
+			f.logger.Error("refused a record; compare the replicas with `capstan raft verify`", "index", entry.Index, "error", err)
+		}
+		return err
+	}
+	if batch.GetCheckpoint() {
+		f.startCheckpoint(entry.Index)
+	}
+	return nil
+}
+
+func decode(entry *raft.Log) (*logpb.Batch, error) {
+	batch := &logpb.Batch{}
+	if err := proto.Unmarshal(entry.Data, batch); err != nil {
+		return nil, fmt.Errorf("%w: log entry %d: %w", ErrUnreadable, entry.Index, err)
+	}
+	return batch, checkFormat(fmt.Sprint("log entry ", entry.Index), batch.GetFormat())
+}
+
+func (f *FSM) advance(index uint64) {
+	f.index.Store(index)
+	f.now.Store(f.image.State.Now)
+	if f.advanced != nil {
+		close(f.advanced)
+		f.advanced = nil
+	}
+}
+
+// Snapshot implements raft.FSM.
+func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return snapshot{image: f.image.Clone(), index: f.Index()}, f.broken
+}
+
+// Restore implements raft.FSM. A snapshot that cannot be read leaves the state as it was.
+func (f *FSM) Restore(source io.ReadCloser) error {
+	image, index, err := readImage(source)
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if index != 0 && index == f.Index() {
+		f.logger.Warn("was sent a snapshot of the state that it already has; if this repeats, the leader's next snapshot should end it", "index", index)
+	}
+	f.image = image
+	f.advance(index)
+	return nil
+}
+
+// Clone returns a copy of the committed image, for the leader's draft.
+func (f *FSM) Clone() *Image {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.image.Clone()
+}
+
+// Index is that of the last entry applied. Raft's own figure counts entries that are merely queued.
+func (f *FSM) Index() uint64 { return f.index.Load() }
+
+// Now is the latest time that the log has carried, in Unix milliseconds.
+func (f *FSM) Now() int64 { return f.now.Load() }
+
+func (f *FSM) startCheckpoint(index uint64) {
+	c, image := &checkpoint{index: index, done: make(chan struct{})}, f.image.Clone()
+	f.checkpoints = append(f.checkpoints[max(len(f.checkpoints)+1-keptCheckpoints, 0):], c)
+	go func() {
+		defer close(c.done)
+		c.digest, c.err = image.Digest()
+	}()
+}
+
+// Digest waits until the checkpoint at an index has been applied, and returns the state's digest there.
+func (f *FSM) Digest(ctx context.Context, index uint64) (string, error) {
+	for {
+		c, advanced := f.checkpointAt(index)
+		if c == nil && advanced == nil {
+			return "", ErrNoCheckpoint
+		}
+		var done chan struct{}
+		if c != nil {
+			done = c.done
+		}
+		select {
+		case <-done:
+			return c.digest, c.err
+		case <-advanced:
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+}
+
+// checkpointAt returns the checkpoint, or a channel to wait on if its index is still to come.
+func (f *FSM) checkpointAt(index uint64) (*checkpoint, <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, c := range f.checkpoints {
+		if c.index == index {
+			return c, nil
+		}
+	}
+	if f.Index() >= index {
+		return nil, nil
+	}
+	if f.advanced == nil {
+		f.advanced = make(chan struct{})
+	}
+	return nil, f.advanced
+}

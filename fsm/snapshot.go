@@ -1,0 +1,97 @@
+package fsm
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+
+	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
+
+	"capstan/proto/logpb"
+	"capstan/scheduler/state"
+)
+
+// maxItemBytes is far above any real item, and keeps a damaged length from exhausting memory.
+const maxItemBytes = 1 << 30
+
+// write encodes the image as snapshot.proto describes.
+func (im *Image) write(w io.Writer, index uint64) error {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	encoder := protodelim.MarshalOptions{MarshalOptions: proto.MarshalOptions{Deterministic: true}}
+	if _, err := encoder.MarshalTo(buffered, &logpb.Header{Format: Format, Batches: im.batches, Index: index}); err != nil {
+		return err
+	}
+	for item := range im.items {
+		if _, err := encoder.MarshalTo(buffered, item); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+func (im *Image) items(yield func(*logpb.Item) bool) {
+	for item := range im.State.Items() {
+		if !yield(item) {
+			return
+		}
+	}
+	for _, receipt := range im.Receipts.sorted() {
+		if !yield(&logpb.Item{Kind: &logpb.Item_Receipt{Receipt: receipt}}) {
+			return
+		}
+	}
+	yield(&logpb.Item{Kind: &logpb.Item_End{End: true}})
+}
+
+// Digest is a hash that equal images share, however they came about.
+func (im *Image) Digest() (string, error) {
+	hash := sha256.New()
+	if err := im.write(hash, 0); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+func readImage(r io.Reader) (*Image, uint64, error) {
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	decoder := protodelim.UnmarshalOptions{MaxSize: maxItemBytes}
+	header := &logpb.Header{}
+	if err := decoder.UnmarshalFrom(buffered, header); err != nil {
+		return nil, 0, fmt.Errorf("%w: the snapshot's header: %w", ErrUnreadable, err)
+	}
+	if err := checkFormat("the snapshot", header.GetFormat()); err != nil {
+		return nil, 0, err
+	}
+	im, importer := &Image{Receipts: newReceipts(), batches: header.GetBatches()}, state.NewImporter()
+	for position := 1; ; position++ {
+		item := &logpb.Item{}
+		err := decoder.UnmarshalFrom(buffered, item)
+		switch {
+		case err != nil:
+		case item.GetEnd():
+			im.State = importer.Finish()
+			return im, header.GetIndex(), nil
+		case item.GetReceipt() != nil:
+			im.Receipts.Add(item.GetReceipt())
+		default:
+			err = importer.Add(item)
+		}
+		if err != nil {
+			return nil, 0, fmt.Errorf("%w: item %d of the snapshot: %w", ErrUnreadable, position, err)
+		}
+	}
+}
+
+// snapshot is a clone, which Raft encodes while the FSM goes on.
+type snapshot struct {
+	image *Image
+	index uint64
+}
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error { return s.image.write(sink, s.index) }
+
+func (snapshot) Release() {}

@@ -1,0 +1,65 @@
+// Package wire holds the gRPC settings on which clients and servers must agree.
+package wire
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+
+	"capstan/rpc/pki"
+)
+
+const (
+	// MaxRequestBytes bounds each message that a server takes.
+	MaxRequestBytes = 16 << 20
+	// maxReplyBytes leaves room for the largest page that a server sends.
+	maxReplyBytes = 64 << 20
+	// pingInterval is the shortest that gRPC allows. It only clears out dead connections; failover does not wait for it.
+	pingInterval = 10 * time.Second
+	// maxStreams bounds the calls in progress on one connection.
+	maxStreams = 4096
+)
+
+// Dial starts connecting to one replica, and reconnects soon after it restarts.
+func Dial(address string, creds *pki.Credentials) (*grpc.ClientConn, error) {
+	retry := backoff.DefaultConfig
+	retry.BaseDelay, retry.MaxDelay = 50*time.Millisecond, time.Second
+	// The passthrough scheme resolves the name at each attempt, where gRPC's own resolver would keep an address for 30 s.
+	conn, err := grpc.NewClient("passthrough:///"+address,
+		grpc.WithTransportCredentials(credentials.NewTLS(creds.ClientTLS())),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingInterval, PermitWithoutStream: true}),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
+		grpc.WithIdleTimeout(0),
+		grpc.WithNoProxy(),
+	)
+	if err == nil {
+		conn.Connect()
+	}
+	return conn, err
+}
+
+// ServerOptions returns the server's side of the settings in Dial.
+func ServerOptions() []grpc.ServerOption {
+	return []grpc.ServerOption{
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 3 * pingInterval, Timeout: pingInterval}),
+		grpc.MaxRecvMsgSize(MaxRequestBytes),
+		grpc.MaxConcurrentStreams(maxStreams),
+		grpc.ConnectionTimeout(pingInterval),
+	}
+}
+
+// Pause waits between two tries, and reports false if the context ends first.
+func Pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
