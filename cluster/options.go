@@ -47,6 +47,8 @@ type Options struct {
 
 	// Seed is the configuration of a new cluster. Nil means config.Default.
 	Seed config.Properties
+	// SeedError is why the seed could not be read. It stops only a replica whose cluster is new.
+	SeedError error
 	// ElectionTimeout is also Raft's heartbeat timeout and the leader's lease. Zero means the default.
 	ElectionTimeout time.Duration
 	// SnapshotEntries is how many entries prompt a snapshot, and how many are kept behind it. Zero means the default.
@@ -93,8 +95,10 @@ func (o Options) complete() (Options, error) {
 		}
 		seen[address] = name
 	}
-	_, _, err := config.Parse(o.Seed)
-	return o, err
+	if o.SeedError == nil {
+		_, _, o.SeedError = config.Parse(o.Seed)
+	}
+	return o, nil
 }
 
 func (o Options) peerNames() []string { return slices.Sorted(maps.Keys(o.Peers)) }

@@ -41,7 +41,7 @@ func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 	}
 	var size resource.Vector
 	if sub.Job != nil {
-		spec.Name = cmp.Or(sub.Name, clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), maxNameLength))
+		spec.Name = cmp.Or(sub.Name, Clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), maxNameLength))
 		size, err = s.containerSize(q, label, sub.Size)
 	} else if spec.MasterLabel = label; len(sub.Size) > 0 {
 		// The master runs outside the cluster, so no node need hold it.
@@ -177,7 +177,7 @@ func (s *Scheduler) end(a *app, final modelpb.AppState, diagnostics string) {
 		}
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_AttemptRemoved{AttemptRemoved: a.Number}})
-	removed := &logpb.AppRemoved{App: a.Number, State: final, Diagnostics: clip(strings.TrimSpace(diagnostics), maxAppDiagnostics)}
+	removed := &logpb.AppRemoved{App: a.Number, State: final, Diagnostics: Clip(strings.TrimSpace(diagnostics), maxAppDiagnostics)}
 	s.emit(&logpb.Record{Kind: &logpb.Record_AppRemoved{AppRemoved: removed}})
 	s.touchApp(a)
 }

@@ -11,11 +11,19 @@ import (
 	"capstan/scheduler/resource"
 )
 
+// checkLabel refuses a label that is probably a mistake.
+func (s *Scheduler) checkLabel(label string) error {
+	if at, indexed := s.findPartition(label); !s.config.KnowsLabel(label) && (!indexed || len(s.partitions[at].shapes) == 0) {
+		return fmt.Errorf("%w: no node has the label %.64q, and the configuration does not name it; see `capstan node list`", ErrInvalid, label)
+	}
+	return nil
+}
+
 // resolveLabel returns the partition that an ask is for.
 func (s *Scheduler) resolveLabel(q *queue, label string) (string, error) {
 	label = cmp.Or(strings.TrimSpace(label), q.DefaultLabel)
-	if at, indexed := s.findPartition(label); label != "" && !s.config.KnowsLabel(label) && (!indexed || len(s.partitions[at].shapes) == 0) {
-		return "", fmt.Errorf("%w: no node has the label %.64q, and the configuration does not name it; see `capstan node list`", ErrInvalid, label)
+	if err := s.checkLabel(label); err != nil {
+		return "", err
 	}
 	if !q.Accessible(label) {
 		return "", fmt.Errorf("%w: queue %s may not use the label %s; choose another queue, or add the label to its accessible-node-labels", ErrRefused, q.Path, label)

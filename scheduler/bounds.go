@@ -39,8 +39,8 @@ var (
 	resourcePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,254}$`)
 )
 
-// clip cuts text to a number of bytes, and leaves it valid UTF-8, as the log requires.
-func clip(text string, limit int) string {
+// Clip cuts text to a number of bytes, and leaves it valid UTF-8, as the log requires.
+func Clip(text string, limit int) string {
 	if len(text) > limit {
 		text = text[:limit-len("...")] + "..."
 	}

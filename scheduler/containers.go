@@ -75,7 +75,7 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerEnded{ContainerEnded: &logpb.ContainerEnded{
 		App: c.ID.App, Attempt: c.ID.Attempt, Sequence: c.ID.Sequence,
-		Outcome: outcome, ExitStatus: status, Diagnostics: clip(diagnostics, maxContainerDiagnostics), AskAgain: again,
+		Outcome: outcome, ExitStatus: status, Diagnostics: Clip(diagnostics, maxContainerDiagnostics), AskAgain: again,
 	}}})
 	s.touchApp(a)
 	s.touchNode(n)

@@ -40,11 +40,11 @@ func (s *Scheduler) skipped(n *node, now int64) bool {
 }
 
 // SkipReason says why a node gets no new containers, or is empty if it does.
-func (s *Scheduler) SkipReason(number uint32, now int64) string {
+func (s *Scheduler) SkipReason(number uint32) string {
 	switch n := s.nodes[number]; {
 	case n == nil:
 		return "not running"
-	case !s.skipped(n, now):
+	case !s.skipped(n, s.now):
 		return ""
 	case n.Restarting:
 		return "its agent has stopped"
@@ -123,7 +123,7 @@ func (s *Scheduler) noteSkips(nodes []*node) {
 	var examples []string
 	for _, n := range nodes {
 		if n.noted = true; len(examples) < 5 {
-			examples = append(examples, fmt.Sprintf("%s (%s)", n.Spec.GetName(), s.SkipReason(n.Number, s.now)))
+			examples = append(examples, fmt.Sprintf("%s (%s)", n.Spec.GetName(), s.SkipReason(n.Number)))
 		}
 	}
 	s.note("skipping %d more nodes: %s", len(nodes), strings.Join(examples, ", "))

@@ -32,7 +32,6 @@ type Heartbeat struct {
 // Answer is the reply to a Heartbeat.
 type Answer struct {
 	ResponseID uint32
-	Attempt    uint32
 	Notices    []*logpb.Notice
 	Headroom   resource.Vector
 	Nodes      int
@@ -123,7 +122,7 @@ func (s *Scheduler) Allocate(number uint32, beat Heartbeat) (Answer, error) {
 	}
 	s.Settle()
 	return Answer{
-		ResponseID: a.Answered.GetResponseId(), Attempt: a.Attempt, Notices: slices.Clone(a.Notices[:a.Answered.GetDelivered()]),
+		ResponseID: a.Answered.GetResponseId(), Notices: slices.Clone(a.Notices[:a.Answered.GetDelivered()]),
 		Headroom: s.headroom(a), Nodes: len(s.nodes),
 	}, nil
 }

@@ -17,7 +17,10 @@ type QueueReport struct {
 }
 
 // Queues reports on every queue in a partition, each parent before its children.
-func (s *Scheduler) Queues(label string) []QueueReport {
+func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
+	if err := s.checkLabel(label); err != nil {
+		return nil, err
+	}
 	p := &partition{label: label}
 	if at, known := s.findPartition(label); known {
 		p = s.partitions[at]
@@ -46,5 +49,5 @@ func (s *Scheduler) Queues(label string) []QueueReport {
 			}
 		}
 	}
-	return reports
+	return reports, nil
 }

@@ -651,7 +651,7 @@ type DescribeResponse struct {
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// The ids in its Raft configuration; empty until the cluster is formed.
 	Members []string `protobuf:"bytes,3,rep,name=members,proto3" json:"members,omitempty"`
-	// The names that it was told to form a cluster with.
+	// The replicas that it was told to form a cluster with, each as name=host:port.
 	Peers         []string `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
 	GossipAddress string   `protobuf:"bytes,5,opt,name=gossip_address,json=gossipAddress,proto3" json:"gossip_address,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -22,6 +22,7 @@ import (
 
 	"capstan/proto/apipb"
 	"capstan/rpc/pki"
+	"capstan/rpc/wire"
 )
 
 // ErrNoAnswer means that a call ran out of time, so a write may or may not have taken effect.
@@ -107,7 +108,7 @@ func (c *Client) Invoke(caller context.Context, method string, request, reply an
 			return c.explain(caller, err)
 		}
 		request = withRequestID(request, target.clusterNow().Add(min(limit+idMargin, longestID)))
-		attempt, done := target.bind(ctx)
+		attempt, done := wire.Within(ctx, target.ctx)
 		err = target.conn.Invoke(attempt, method, request, reply, options...)
 		done()
 		// A replica may see the deadline pass a moment before this process does.
@@ -128,7 +129,7 @@ func (c *Client) NewStream(ctx context.Context, desc *grpc.StreamDesc, method st
 	if err != nil {
 		return nil, err
 	}
-	ctx, done := target.bind(ctx)
+	ctx, done := wire.Within(ctx, target.ctx)
 	return target.conn.NewStream(ctx, desc, method, append(options, grpc.OnFinish(func(error) { done() }))...)
 }
 

@@ -52,16 +52,6 @@ type target struct {
 
 func (t *target) clusterNow() time.Time { return t.clock.Add(time.Since(t.clockRead)) }
 
-// bind returns a context that also ends when the target is abandoned.
-func (t *target) bind(parent context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(parent)
-	stop := context.AfterFunc(t.ctx, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
-}
-
 // add starts watching an address, unless it is known. The caller holds the mutex.
 func (c *Client) add(address string) error {
 	if slices.ContainsFunc(c.replicas, func(r *replica) bool { return r.address == address }) {

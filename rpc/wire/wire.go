@@ -63,3 +63,13 @@ func Pause(ctx context.Context, duration time.Duration) bool {
 		return false
 	}
 }
+
+// Within returns a context that ends with parent or with limit, and a function that releases it.
+func Within(parent, limit context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(parent)
+	stop := context.AfterFunc(limit, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}

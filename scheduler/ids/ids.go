@@ -64,13 +64,17 @@ func ParseContainer(name string) (cluster int64, id Container, err error) {
 	return int64(n[0]), Container{App: uint32(n[1]), Attempt: uint32(n[2]), Sequence: n[3]}, nil
 }
 
-const exampleCluster = 1700000000000
+const (
+	exampleCluster = 1700000000000
+	// maxLength holds any id, unless it is padded with zeros.
+	maxLength = 80
+)
 
 // numbers reads one number of each given width in bits from behind the prefix.
 func numbers(name, prefix string, bits ...int) ([]uint64, bool) {
 	rest, ok := strings.CutPrefix(name, prefix)
 	parts := strings.SplitN(rest, "_", len(bits))
-	if !ok || len(parts) != len(bits) {
+	if !ok || len(parts) != len(bits) || len(name) > maxLength {
 		return nil, false
 	}
 	values := make([]uint64, len(parts))

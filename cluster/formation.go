@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"google.golang.org/grpc/status"
+
+	"capstan/proto/apipb"
+	"capstan/rpc/wire"
+)
+
+const (
+	formingPause = 50 * time.Millisecond
+	meetingPause = 2 * time.Second
+)
+
+// errNotYet marks a reason to wait before forming the cluster.
+var errNotYet = errors.New("waiting to form the cluster")
+
+// meetPeers forms the cluster if it is new, and keeps learning where the other replicas gossip.
+func (r *replica) meetPeers() {
+	logger := quiet(r.Logger)
+	for started := time.Now(); ; {
+		answers, pause := r.describeAll(r.ctx), meetingPause
+		for _, a := range answers {
+			if a.err == nil && a.name != r.Name {
+				r.peers.noteGossipAddress(a.name, a.value.GetGossipAddress())
+			}
+		}
+		if answers[0].id == "" {
+			pause = formingPause
+			if err := r.form(answers); err != nil && !errors.Is(err, errNotYet) {
+				r.halt(err)
+			} else if err != nil && time.Since(started) > time.Second {
+				logger.Warn("not ready", "reason", err)
+			}
+		}
+		if !wire.Pause(r.ctx, pause) {
+			return
+		}
+	}
+}
+
+// form bootstraps Raft, but only when every peer has answered that it is new
+// and expects the same peers. So no two sets of them can each form a cluster.
+func (r *replica) form(answers []answer[*apipb.DescribeResponse]) error {
+	for _, a := range answers {
+		members := a.value.GetMembers()
+		if slices.Contains(members, string(r.storage.id)) {
+			// Another has formed it, and the leader will send the log.
+			return nil
+		}
+		if len(members) > 0 {
+			return fmt.Errorf("%s is part of a cluster of %v, which does not include this server, %s; "+
+				"a replica that has lost its data must not vote again, so put its data directory back, or check --peers", a.name, members, r.storage.id)
+		}
+	}
+	var servers []raft.Server
+	for _, a := range answers {
+		id := raft.ServerID(a.value.GetId())
+		switch {
+		case a.err != nil:
+			return fmt.Errorf("%w: %s does not answer at %s: %s", errNotYet, a.name, a.hostPort, status.Convert(a.err).Message())
+		case nameOf(id) != a.name:
+			return fmt.Errorf("%w: the server at %s is %s, not %s; correct --peers", errNotYet, a.hostPort, nameOf(id), a.name)
+		case !slices.Equal(a.value.GetPeers(), r.peerList()):
+			return fmt.Errorf("%w: %s has the peers %v, and this server %v; give all the same --peers", errNotYet, a.name, a.value.GetPeers(), r.peerList())
+		}
+		servers = append(servers, raft.Server{Suffrage: raft.Voter, ID: id, Address: raftAddress(id, a.hostPort)})
+	}
+	err := await(r.ctx, r.raft.BootstrapCluster(raft.Configuration{Servers: servers}))
+	if errors.Is(err, raft.ErrCantBootstrap) {
+		// A peer's election has reached this replica first.
+		return nil
+	}
+	return err
+}
+
+// peerList must be the same on all who form a cluster, since it becomes the first entry of every log.
+func (r *replica) peerList() []string {
+	var list []string
+	for _, name := range r.peerNames() {
+		list = append(list, name+"="+r.Peers[name])
+	}
+	return list
+}

@@ -1,0 +1,169 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"capstan/cluster/leader"
+	"capstan/proto/apipb"
+	"capstan/rpc"
+	"capstan/rpc/wire"
+)
+
+const (
+	// respellPause separates two spells of one leadership, and faultPause two that a fault ends.
+	respellPause = 10 * time.Millisecond
+	faultPause   = time.Second
+	// stuckTransfers is how many election timeouts a transfer may seem to last. A real one takes two.
+	stuckTransfers = 25
+)
+
+// lead is the one place that starts and stops the leader's work.
+func (r *replica) lead() {
+	stop := func() {}
+	defer func() { stop() }()
+	for {
+		select {
+		case won := <-r.raft.LeaderCh():
+			// The channel keeps only its newest value, so a second true means lost and won again.
+			stop()
+			if won {
+				ctx, cancel := context.WithCancel(r.ctx)
+				var spells sync.WaitGroup
+				spells.Go(func() { r.runSpells(ctx) })
+				stop = func() {
+					cancel()
+					spells.Wait()
+				}
+			}
+		case <-r.ctx.Done():
+			return
+		}
+	}
+}
+
+// runSpells starts a new spell after each failure, for as long as Raft says that this replica leads.
+func (r *replica) runSpells(ctx context.Context) {
+	for refusals := time.Duration(0); ; {
+		err, pause := r.runSpell(ctx), respellPause
+		switch {
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, raft.ErrLeadershipTransferInProgress):
+			// Raft can leave this flag set, and then refuses every write until it is restarted.
+			if refusals++; refusals*respellPause > stuckTransfers*r.ElectionTimeout {
+				r.halt(fmt.Errorf("a leadership transfer never ended; restart this server: %w", err))
+			}
+		case errors.Is(err, raft.ErrLeadershipLost), errors.Is(err, raft.ErrNotLeader):
+		default:
+			r.Logger.Error("scheduling stopped, and will start again", "error", err)
+			pause = faultPause
+		}
+		wire.Pause(ctx, pause)
+	}
+}
+
+func (r *replica) runSpell(ctx context.Context) error {
+	// If the term changes from here on, the FSM refuses the first batch.
+	term := r.raft.CurrentTerm()
+	if err := await(ctx, r.raft.Barrier(0)); err != nil {
+		return err
+	}
+	draft := r.fsm.Clone()
+	if draft.State.Founded == 0 && r.SeedError != nil {
+		r.halt(r.SeedError)
+		return r.SeedError
+	}
+	l, err := leader.Start(ctx, leader.Options{
+		Log: r.raft, Term: term, Draft: draft, Seed: r.Seed, Now: r.clock.now, Gossip: r.gossip, Logger: r.Logger.Named("scheduler"),
+	})
+	if err != nil {
+		return err
+	}
+	r.leading.Store(l)
+	r.reroute()
+	defer r.reroute()
+	defer r.leading.Store(nil)
+	r.Logger.Info("leading", "term", term, "index", r.fsm.Index())
+	return l.Wait()
+}
+
+// routing is the replica's latest view of who leads.
+type routing struct {
+	mu         sync.Mutex
+	route      rpc.Route
+	invalidate context.CancelFunc
+	term       uint64
+	leader     raft.ServerID
+	spell      *leader.Leader
+}
+
+// followRaft keeps the route up to date. Raft announces no change of term alone, hence the ticker.
+func (r *replica) followRaft() {
+	observed := make(chan raft.Observation, 1)
+	observer := raft.NewObserver(observed, false, func(o *raft.Observation) bool {
+		_, ofLeader := o.Data.(raft.LeaderObservation)
+		return ofLeader
+	})
+	r.raft.RegisterObserver(observer)
+	defer r.raft.DeregisterObserver(observer)
+	ticker := time.NewTicker(r.ElectionTimeout)
+	defer ticker.Stop()
+	for r.ctx.Err() == nil {
+		r.reroute()
+		select {
+		case <-observed:
+		case <-ticker.C:
+		case <-r.ctx.Done():
+		}
+	}
+}
+
+func (r *replica) reroute() {
+	now := &r.routing
+	now.mu.Lock()
+	defer now.mu.Unlock()
+	// The term comes first: a new leader beside an old term is soon corrected, but the reverse would mislead clients.
+	term := r.raft.CurrentTerm()
+	address, id := r.raft.LeaderWithID()
+	spell := r.leading.Load()
+	if now.invalidate != nil {
+		if term == now.term && id == now.leader && spell == now.spell {
+			return
+		}
+		defer now.invalidate()
+	}
+	now.term, now.leader, now.spell, now.route = term, id, spell, rpc.Route{}
+	now.route.Valid, now.invalidate = context.WithCancel(context.Background())
+	if id == r.storage.id && spell != nil {
+		now.route.Leader = spell
+	} else if id != "" && id != r.storage.id {
+		_, hostPort := splitRaftAddress(address)
+		now.route.Remote = r.peers.conn(hostPort)
+	}
+	r.api.SetReady(now.route.Ready())
+}
+
+// Route implements rpc.Replica.
+func (r *replica) Route() rpc.Route {
+	r.routing.mu.Lock()
+	defer r.routing.mu.Unlock()
+	return r.routing.route
+}
+
+// View implements rpc.Replica.
+func (r *replica) View() *apipb.LeaderView {
+	view := &apipb.LeaderView{Name: r.Name, Replicas: map[string]string{}, GossipAddress: r.gossip.Address(), Now: r.clock.now()}
+	for _, m := range r.members() {
+		view.Replicas[m.name] = m.hostPort
+	}
+	r.routing.mu.Lock()
+	defer r.routing.mu.Unlock()
+	view.Term, view.Leader = r.routing.term, nameOf(r.routing.leader)
+	return view
+}

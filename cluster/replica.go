@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"capstan/cluster/gossip"
+	"capstan/cluster/leader"
+	"capstan/fsm"
+	"capstan/rpc"
+)
+
+// stopLimit bounds a shutdown, which a stalled disk would hold up for ever.
+const stopLimit = 5 * time.Second
+
+// replica implements rpc.Replica.
+type replica struct {
+	Options
+	// ctx ends when the replica must stop, with the reason as its cause.
+	ctx  context.Context
+	halt context.CancelCauseFunc
+
+	storage   *storage
+	fsm       *fsm.FSM
+	transport *transport
+	raft      *raft.Raft
+	api       *rpc.Server
+	gossip    *gossip.Pool
+	peers     *peers
+	clock     *clock
+
+	// leading is set during a spell of leadership.
+	leading atomic.Pointer[leader.Leader]
+	routing routing
+}
+
+var errStopped = errors.New("asked to stop")
+
+// Run runs a replica until ctx ends, or until it meets a fault that it must not outlive.
+func Run(ctx context.Context, options Options) error {
+	options, err := options.complete()
+	if err != nil {
+		return err
+	}
+	r := &replica{Options: options, peers: newPeers(options.Credentials)}
+	r.ctx, r.halt = context.WithCancelCause(context.Background())
+	var parts closers
+	defer func() {
+		r.halt(errStopped)
+		parts.closeWithin(stopLimit, r.Logger)
+	}()
+	if err := r.start(&parts); err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		r.handOver()
+		return nil
+	case <-r.ctx.Done():
+		return context.Cause(r.ctx)
+	}
+}
+
+// start takes the directory and the ports before Raft runs, so that a mistake in either changes nothing.
+func (r *replica) start(parts *closers) (err error) {
+	if r.storage, err = openStorage(r.DataDir, r.Name, r.Logger, r.halt); err != nil {
+		return err
+	}
+	parts.add(r.storage.Close)
+	if r.SeedError != nil && !r.storage.formed {
+		return r.SeedError
+	} else if r.SeedError != nil {
+		r.Logger.Warn("ignoring the local configuration file, which only seeds a new cluster", "error", r.SeedError)
+	}
+	listener, err := listen("the API", r.Listen)
+	if err != nil {
+		return err
+	}
+	parts.add(listener.Close)
+	if r.HTTPListen != "" {
+		if err := r.serveProbes(parts); err != nil {
+			return err
+		}
+	}
+	r.gossip, err = gossip.Start(gossip.Options{
+		Name: r.Name, Server: true, Bind: r.GossipListen, Advertise: r.GossipAdvertise, Key: r.Credentials.GossipKey,
+		Seeds: r.peers.gossipAddresses, OnDeath: r.nodeDied, Logger: r.Logger.Named("gossip"),
+	})
+	if err != nil {
+		return err
+	}
+	parts.add(r.gossip.Close)
+	parts.add(r.peers.Close)
+
+	r.fsm = fsm.New(r.Logger.Named("fsm"), r.halt)
+	r.clock = newClock(r.fsm.Now)
+	if err := r.startRaft(parts); err != nil {
+		return err
+	}
+	r.api = rpc.NewServer(r, r.transport.stream.credentials(), r.Logger.Named("api"))
+	r.reroute()
+
+	var workers sync.WaitGroup
+	parts.add(func() error {
+		r.api.Stop()
+		workers.Wait()
+		return nil
+	})
+	workers.Go(func() { r.halt(r.api.Serve(listener)) })
+	workers.Go(r.followRaft)
+	workers.Go(r.lead)
+	workers.Go(r.meetPeers)
+	workers.Go(func() { r.storage.watch(r.ctx) })
+	r.Logger.Info("serving", "name", r.Name, "address", listener.Addr(), "gossip", r.gossip.Address(), "data", r.DataDir)
+	return nil
+}
+
+func (r *replica) startRaft(parts *closers) (err error) {
+	logger := quiet(r.Logger.Named("raft"))
+	settings := raft.DefaultConfig()
+	settings.LocalID, settings.Logger, settings.NoLegacyTelemetry = r.storage.id, logger, true
+	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = r.ElectionTimeout, r.ElectionTimeout, r.ElectionTimeout
+	settings.BatchApplyCh = true
+	settings.SnapshotThreshold, settings.TrailingLogs, settings.SnapshotInterval = r.SnapshotEntries, r.SnapshotEntries, time.Second
+
+	r.transport = newTransport(r.Credentials, raftAddress(r.storage.id, r.Peers[r.Name]), logger)
+	parts.add(r.transport.Close)
+	if r.raft, err = raft.NewRaft(settings, r.fsm, r.storage.log, r.storage.bolt, r.storage.snapshots, r.transport); err != nil {
+		return fmt.Errorf("cannot start from data directory %s: %w", r.DataDir, err)
+	}
+	r.transport.raft.Store(r.raft)
+	parts.add(func() error {
+		// Shutdown waits for exchanges with peers, which closing the transport cuts short.
+		stopped := r.raft.Shutdown()
+		return errors.Join(r.transport.Close(), stopped.Error())
+	})
+	return nil
+}
+
+func (r *replica) nodeDied(name string) {
+	if l := r.leading.Load(); l != nil {
+		l.NodesDied(name)
+	}
+}
+
+// handOver spares the others an election timeout, if this replica leads.
+func (r *replica) handOver() {
+	if r.raft.State() != raft.Leader || len(r.members()) < 2 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, 3*r.ElectionTimeout)
+	defer cancel()
+	if err := await(ctx, r.raft.LeadershipTransfer()); err != nil {
+		r.Logger.Warn("stopping without handing the leadership over", "error", err)
+	}
+}
+
+func listen(purpose, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve %s: %w; stop whatever holds that address, or choose another", purpose, err)
+	}
+	return listener, nil
+}
+
+// await waits for a future, which Raft does not bound, and may never answer once it is shut down.
+func await(ctx context.Context, future raft.Future) error {
+	answer := make(chan error, 1)
+	go func() { answer <- future.Error() }()
+	select {
+	case err := <-answer:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,136 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"capstan/fsm"
+	"capstan/proto/apipb"
+	"capstan/rpc"
+	"capstan/scheduler"
+)
+
+const (
+	// digestLimit is how long a replica has to catch up and compute its digest, unless the caller has less time.
+	digestLimit = time.Minute
+	// verifyRounds allows for replicas that pass a checkpoint by installing a snapshot.
+	verifyRounds = 3
+)
+
+// Describe implements rpc.Replica.
+func (r *replica) Describe() *apipb.DescribeResponse {
+	described := &apipb.DescribeResponse{
+		Id: string(r.storage.id), Peers: r.peerList(), GossipAddress: r.gossip.Address(),
+		Replica: &apipb.Replica{
+			Role: strings.ToLower(r.raft.State().String()), Healthy: r.Route().Ready(), Term: r.raft.CurrentTerm(),
+			LastIndex: r.raft.LastIndex(), CommitIndex: r.raft.CommitIndex(), AppliedIndex: r.fsm.Index(),
+		},
+	}
+	// Raft has no other way to tell this, and always gives a number.
+	_, _ = fmt.Sscan(r.raft.Stats()["last_snapshot_index"], &described.Replica.SnapshotIndex)
+	for _, m := range r.members() {
+		if m.id != "" {
+			described.Members = append(described.Members, string(m.id))
+		}
+	}
+	return described
+}
+
+// Status implements rpc.Replica.
+func (r *replica) Status(ctx context.Context) *apipb.StatusResponse {
+	reply := &apipb.StatusResponse{}
+	for _, a := range r.describeAll(ctx) {
+		described := a.value.GetReplica()
+		if a.err == nil && a.id != "" && a.value.GetId() != string(a.id) {
+			a.err = fmt.Errorf("another server, %s, answers at its address", a.value.GetId())
+		}
+		if a.err != nil {
+			described = &apipb.Replica{Role: "unreachable", Error: status.Convert(a.err).Message()}
+		}
+		described.Name, described.Address = a.name, a.hostPort
+		reply.Replicas, reply.Term = append(reply.Replicas, described), max(reply.Term, described.Term)
+	}
+	// Only a replica that answers as the leader of the newest term is named, not one that the others still believe in.
+	for _, described := range reply.Replicas {
+		if described.Role == "leader" && described.Term == reply.Term {
+			reply.Leader = described.Name
+		}
+	}
+	return reply
+}
+
+// Digest implements rpc.Replica.
+func (r *replica) Digest(ctx context.Context, index uint64) (string, error) {
+	digest, err := r.fsm.Digest(ctx, index)
+	if errors.Is(err, fsm.ErrNoCheckpoint) {
+		return "", status.Error(codes.OutOfRange, err.Error())
+	}
+	return digest, err
+}
+
+// Verify implements rpc.Replica.
+func (r *replica) Verify(ctx context.Context, l rpc.Leader) (*apipb.VerifyResponse, error) {
+	limit := digestLimit
+	if deadline, set := ctx.Deadline(); set {
+		// Some of the caller's time is kept, to tell them who did not answer.
+		limit = min(limit, time.Until(deadline)*3/4)
+	}
+	waiting, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for round := 1; ; round++ {
+		index, err := l.Checkpoint(ctx)
+		if err != nil {
+			return nil, err
+		}
+		answers := askAll(r,
+			func() (string, error) { return r.Digest(waiting, index) },
+			func(peer apipb.PeersClient) (string, error) {
+				reply, err := peer.Digest(waiting, &apipb.DigestRequest{Index: index}, grpc.WaitForReady(true))
+				return reply.GetDigest(), err
+			})
+		passed := func(a answer[string]) bool { return status.Code(a.err) == codes.OutOfRange }
+		if round == verifyRounds || !slices.ContainsFunc(answers, passed) {
+			return compareDigests(index, answers), nil
+		}
+	}
+}
+
+func compareDigests(index uint64, answers []answer[string]) *apipb.VerifyResponse {
+	reply := &apipb.VerifyResponse{Index: index, Agree: true}
+	for _, a := range answers {
+		reply.Replicas = append(reply.Replicas, &apipb.ReplicaDigest{Name: a.name, Digest: a.value, Error: status.Convert(a.err).Message()})
+		reply.Agree = reply.Agree && a.err == nil && a.value == answers[0].value
+	}
+	return reply
+}
+
+// Transfer implements rpc.Replica. Raft's success only means that this replica
+// stopped leading, so the call goes on to the next leader, and ends at the chosen one.
+func (r *replica) Transfer(ctx context.Context, to string) error {
+	if to == r.Name {
+		return nil
+	}
+	replicas := r.Status(ctx).GetReplicas()
+	at := slices.IndexFunc(replicas, func(described *apipb.Replica) bool { return described.GetName() == to })
+	if at < 0 {
+		return fmt.Errorf("%w: there is no replica named %.80q; see `capstan raft status`", scheduler.ErrInvalid, to)
+	}
+	if replicas[at].GetError() != "" {
+		return fmt.Errorf("%w: %s cannot lead, as it is unreachable; start it, or choose another", scheduler.ErrRefused, to)
+	}
+	m := r.members()[at]
+	err := await(ctx, r.raft.LeadershipTransferToServer(m.id, raftAddress(m.id, m.hostPort)))
+	if err == nil || errors.Is(err, raft.ErrLeadershipTransferInProgress) || r.raft.State() != raft.Leader {
+		return rpc.ErrNotLeading
+	}
+	return fmt.Errorf("%w: %s did not take over, so %s still leads: %w", scheduler.ErrRefused, to, r.Name, err)
+}

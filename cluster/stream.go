@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"google.golang.org/grpc/credentials"
+
+	"capstan/rpc/pki"
+)
+
+// raftAddress is how Raft addresses a replica. Raft itself never checks whom it
+// has reached, so the id is part of the address, and then of the TLS handshake:
+// a wiped replica, or one of another cluster, cannot answer for it.
+func raftAddress(id raft.ServerID, hostPort string) raft.ServerAddress {
+	return raft.ServerAddress(string(id) + "@" + hostPort)
+}
+
+func splitRaftAddress(address raft.ServerAddress) (protocol, hostPort string) {
+	id, hostPort, _ := strings.Cut(string(address), "@")
+	return "capstan-raft/" + id, hostPort
+}
+
+// streamLayer carries Raft on the API's port. TLS's protocol negotiation tells the two apart.
+type streamLayer struct {
+	creds    *pki.Credentials
+	address  raft.ServerAddress
+	accepted chan net.Conn
+	ctx      context.Context
+	close    context.CancelFunc
+}
+
+func newStreamLayer(creds *pki.Credentials, address raft.ServerAddress) *streamLayer {
+	s := &streamLayer{creds: creds, address: address, accepted: make(chan net.Conn)}
+	s.ctx, s.close = context.WithCancel(context.Background())
+	return s
+}
+
+func (s *streamLayer) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	protocol, hostPort := splitRaftAddress(address)
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: min(timeout, dialLimit)}, Config: s.creds.ClientTLS()}
+	dialer.Config.NextProtos = []string{protocol}
+	conn, err := dialer.DialContext(s.ctx, "tcp", hostPort)
+	if err != nil {
+		return nil, err
+	}
+	return s.track(conn), nil
+}
+
+func (s *streamLayer) Accept() (net.Conn, error) {
+	select {
+	case conn := <-s.accepted:
+		return s.track(conn), nil
+	case <-s.ctx.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+// track closes a connection with the layer. Raft would leave it open, and wait for a silent peer on it.
+func (s *streamLayer) track(conn net.Conn) net.Conn {
+	return trackedConn{Conn: conn, forget: context.AfterFunc(s.ctx, func() { _ = conn.Close() })}
+}
+
+type trackedConn struct {
+	net.Conn
+	forget func() bool
+}
+
+func (c trackedConn) Close() error {
+	c.forget()
+	return c.Conn.Close()
+}
+
+func (s *streamLayer) Close() error {
+	s.close()
+	return nil
+}
+
+func (s *streamLayer) Addr() net.Addr { return streamAddr(s.address) }
+
+type streamAddr string
+
+func (streamAddr) Network() string  { return "tcp" }
+func (a streamAddr) String() string { return string(a) }
+
+// credentials returns the API's side of TLS, which hands Raft's connections to this layer.
+func (s *streamLayer) credentials() credentials.TransportCredentials {
+	protocol, _ := splitRaftAddress(s.address)
+	config := s.creds.ServerTLS()
+	config.NextProtos = []string{protocol}
+	return sharedPort{TransportCredentials: credentials.NewTLS(config), layer: s, protocol: protocol}
+}
+
+type sharedPort struct {
+	credentials.TransportCredentials
+	layer    *streamLayer
+	protocol string
+}
+
+func (p sharedPort) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := p.TransportCredentials.ServerHandshake(raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	state := info.(credentials.TLSInfo).State
+	if state.NegotiatedProtocol != p.protocol {
+		return conn, info, nil
+	}
+	if peer, err := pki.PeerOf(state); err != nil || peer.Role != pki.Server {
+		return nil, nil, errors.New("only a server may speak Raft")
+	}
+	// gRPC has set a deadline for the handshake.
+	if err := conn.SetDeadline(time.Time{}); err != nil {
+		return nil, nil, err
+	}
+	select {
+	case p.layer.accepted <- conn:
+		return nil, nil, credentials.ErrConnDispatched
+	case <-p.layer.ctx.Done():
+		return nil, nil, net.ErrClosed
+	}
+}

@@ -1,0 +1,65 @@
+package cluster
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"capstan/rpc/pki"
+	"capstan/rpc/wire"
+)
+
+const (
+	// exchangeLimit bounds one exchange with a peer. Raft scales it up for snapshots.
+	exchangeLimit = 10 * time.Second
+	dialLimit     = 2 * time.Second
+	resendPause   = 50 * time.Millisecond
+)
+
+// transport is Raft's own, less three of its hazards. docs/architecture.md lists them.
+type transport struct {
+	*raft.NetworkTransport
+	stream *streamLayer
+	raft   atomic.Pointer[raft.Raft]
+}
+
+func newTransport(creds *pki.Credentials, address raft.ServerAddress, logger hclog.Logger) *transport {
+	stream := newStreamLayer(creds, address)
+	return &transport{stream: stream, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: stream, Logger: logger, MaxPool: 3, Timeout: exchangeLimit, MsgpackUseNewTimeFormat: true,
+		// Pipelined replication can hang for good while heartbeats look healthy.
+		MaxRPCsInFlight: 1,
+	})}
+}
+
+// SetHeartbeatHandler does nothing, so that heartbeats go through Raft's main
+// loop. Outside it they can raise the term while an old leader is stamping entries.
+func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
+
+// AppendEntries keeps trying a follower that is down, for as long as the term's
+// leadership lasts. Raft would count the failures, and leave it without entries for up to 10 s after its return.
+func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+	heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0
+	for {
+		err := t.NetworkTransport.AppendEntries(id, target, request, reply)
+		if err == nil || heartbeat || !wire.Pause(t.stream.ctx, resendPause) || !t.leads(request.Term, target) {
+			return err
+		}
+	}
+}
+
+// leads reports whether this replica still leads a term, with a follower at an address.
+func (t *transport) leads(term uint64, follower raft.ServerAddress) bool {
+	r := t.raft.Load()
+	if r == nil || r.State() != raft.Leader || r.CurrentTerm() != term {
+		return false
+	}
+	for _, member := range r.GetConfiguration().Configuration().Servers {
+		if member.Address == follower {
+			return true
+		}
+	}
+	return false
+}

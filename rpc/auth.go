@@ -1,0 +1,106 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"path"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"capstan/proto/apipb"
+	"capstan/rpc/pki"
+	"capstan/scheduler/state"
+)
+
+// callerHeader carries the identity of a call that a replica forwards.
+const callerHeader = "capstan-caller-bin"
+
+// rule says who may call a method, and whether the replica that is asked answers it.
+type rule struct {
+	roles []pki.Role
+	local bool
+}
+
+var (
+	people   = []pki.Role{pki.User, pki.Admin}
+	admins   = []pki.Role{pki.Admin}
+	everyone = []pki.Role{pki.User, pki.Admin, pki.Agent, pki.Server}
+)
+
+// rules is keyed by a method's full name, or else by its service. What it does not list, nobody may call.
+var rules = map[string]rule{
+	"/capstan.v1.Apps":                       {roles: people},
+	"/capstan.v1.Masters":                    {roles: people},
+	"/capstan.v1.Cluster":                    {roles: people},
+	apipb.Cluster_ApplyConfig_FullMethodName: {roles: admins},
+	"/capstan.v1.Raft":                       {roles: admins},
+	apipb.Raft_Status_FullMethodName:         {roles: everyone, local: true},
+	apipb.Raft_WatchLeader_FullMethodName:    {roles: everyone, local: true},
+	"/capstan.v1.Nodes":                      {roles: []pki.Role{pki.Agent}},
+	"/capstan.v1.Peers":                      {roles: []pki.Role{pki.Server}, local: true},
+
+	"/grpc.health.v1.Health":                    {roles: everyone, local: true},
+	"/grpc.reflection.v1.ServerReflection":      {roles: everyone, local: true},
+	"/grpc.reflection.v1alpha.ServerReflection": {roles: everyone, local: true},
+}
+
+func ruleFor(method string) rule {
+	if own, listed := rules[method]; listed {
+		return own
+	}
+	return rules[path.Dir(method)]
+}
+
+// call is what a handler knows of its caller.
+type call struct {
+	pki.Identity
+	// forwarded says that another replica has passed the call on, so that it is not passed on again.
+	forwarded bool
+	// leader is set for the methods that are not local.
+	leader Leader
+}
+
+type callKey struct{}
+
+func (c *call) into(ctx context.Context) context.Context { return context.WithValue(ctx, callKey{}, c) }
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+// authorize finds who calls, from their certificate, and checks their role.
+func authorize(ctx context.Context, method string) (*call, error) {
+	remote, _ := peer.FromContext(ctx)
+	identity, err := pki.PeerOf(remote.AuthInfo.(credentials.TLSInfo).State)
+	if err != nil {
+		return nil, status.Error(codes.Unauthenticated, err.Error())
+	}
+	c := &call{Identity: identity}
+	if named := metadata.ValueFromIncomingContext(ctx, callerHeader); len(named) > 0 {
+		if c.Role != pki.Server {
+			return nil, status.Error(codes.PermissionDenied, "only a server may call on behalf of someone else")
+		}
+		c = &call{forwarded: true}
+		if err := json.Unmarshal([]byte(named[0]), &c.Identity); err != nil {
+			return nil, status.Errorf(codes.Unauthenticated, "the forwarded identity: %v", err)
+		}
+	}
+	if roles := ruleFor(method).roles; !slices.Contains(roles, c.Role) {
+		return nil, status.Errorf(codes.PermissionDenied, "%s needs a certificate with a role among %v, and that of %s has the role %s",
+			path.Base(method), roles, c.Name, c.Role)
+	}
+	return c, nil
+}
+
+// onward returns a context in which a call to another replica is made on the caller's behalf.
+func (c *call) onward(ctx context.Context) (context.Context, error) {
+	encoded, err := json.Marshal(c.Identity)
+	return metadata.AppendToOutgoingContext(ctx, callerHeader, string(encoded)), err
+}
+
+func (c *call) owns(app *state.App) bool {
+	return c.Role == pki.Admin || c.Name == app.Spec.GetUser()
+}

@@ -1,0 +1,59 @@
+package rpc
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"capstan/proto/apipb"
+)
+
+// viewInterval lets a client tell a silent replica from one that has no news.
+const viewInterval = time.Second
+
+type raftService struct {
+	apipb.UnimplementedRaftServer
+	replica Replica
+}
+
+func (r raftService) Status(ctx context.Context, _ *apipb.StatusRequest) (*apipb.StatusResponse, error) {
+	return r.replica.Status(ctx), nil
+}
+
+func (r raftService) WatchLeader(_ *apipb.WatchLeaderRequest, stream grpc.ServerStreamingServer[apipb.LeaderView]) error {
+	for {
+		route := r.replica.Route()
+		if err := stream.Send(r.replica.View()); err != nil {
+			return err
+		}
+		select {
+		case <-route.Valid.Done():
+		case <-time.After(viewInterval):
+		case <-stream.Context().Done():
+			return nil
+		}
+	}
+}
+
+func (r raftService) Verify(ctx context.Context, _ *apipb.VerifyRequest) (*apipb.VerifyResponse, error) {
+	return r.replica.Verify(ctx, callOf(ctx).leader)
+}
+
+func (r raftService) Transfer(ctx context.Context, request *apipb.TransferRequest) (*apipb.TransferResponse, error) {
+	return &apipb.TransferResponse{Leader: request.GetTo()}, r.replica.Transfer(ctx, request.GetTo())
+}
+
+type peersService struct {
+	apipb.UnimplementedPeersServer
+	replica Replica
+}
+
+func (p peersService) Describe(context.Context, *apipb.DescribeRequest) (*apipb.DescribeResponse, error) {
+	return p.replica.Describe(), nil
+}
+
+func (p peersService) Digest(ctx context.Context, request *apipb.DigestRequest) (*apipb.DigestResponse, error) {
+	digest, err := p.replica.Digest(ctx, request.GetIndex())
+	return &apipb.DigestResponse{Digest: digest}, err
+}

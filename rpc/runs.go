@@ -1,0 +1,85 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+
+	"capstan/proto/apipb"
+	"capstan/scheduler"
+	"capstan/scheduler/ids"
+	"capstan/scheduler/state"
+)
+
+// maxCursors is the most containers that one ReadLogs call can name.
+const maxCursors = 1000
+
+func describeRun(s *scheduler.Scheduler, app *state.App, at int) *apipb.Run {
+	run := app.History[at]
+	described := &apipb.Run{
+		Task: run.Task, Try: run.Try, State: run.State, ExitStatus: run.ExitStatus, Diagnostics: app.RunDiagnostics[uint32(at)],
+		ContainerId: ids.Container{App: app.Number, Attempt: app.Attempt, Sequence: run.Sequence}.Name(s.State().Founded),
+	}
+	if node := s.State().Node(run.Node); node != nil {
+		described.Node = node.Spec.GetName()
+	}
+	return described
+}
+
+func (appsService) ListTasks(ctx context.Context, request *apipb.ListTasksRequest) (*apipb.ListTasksResponse, error) {
+	c, reply := callOf(ctx), &apipb.ListTasksResponse{}
+	return reply, c.leader.View(ctx, func(s *scheduler.Scheduler) error {
+		app, err := c.ownApp(s, request.GetAppId())
+		if err != nil {
+			return err
+		}
+		for task := int(request.GetFirstTask()); task < len(app.Latest) && len(reply.Tasks) < pageSize; task++ {
+			reply.Tasks = append(reply.Tasks, describeRun(s, app, int(app.Latest[task])))
+		}
+		return nil
+	})
+}
+
+func (appsService) ListRuns(ctx context.Context, request *apipb.ListRunsRequest) (*apipb.ListRunsResponse, error) {
+	c, reply, skip := callOf(ctx), &apipb.ListRunsResponse{}, int(request.GetSkip())
+	if err := c.awaitApp(ctx, request.GetAppId(), waitOf(request), func(app *state.App) bool { return len(app.History) > skip }); err != nil {
+		return nil, err
+	}
+	return reply, c.leader.View(ctx, func(s *scheduler.Scheduler) error {
+		app, err := c.ownApp(s, request.GetAppId())
+		if err != nil {
+			return err
+		}
+		reply.App, reply.Total = c.describe(s, app), uint32(len(app.History))
+		for at := skip; at < len(app.History) && len(reply.Runs) < pageSize; at++ {
+			reply.Runs = append(reply.Runs, describeRun(s, app, at))
+		}
+		return nil
+	})
+}
+
+func (appsService) ReadLogs(ctx context.Context, request *apipb.ReadLogsRequest) (*apipb.ReadLogsResponse, error) {
+	if n := len(request.GetCursors()); n < 1 || n > maxCursors {
+		return nil, fmt.Errorf("%w: a call can have 1 to %d cursors, not %d", scheduler.ErrInvalid, maxCursors, n)
+	}
+	query := &apipb.LogQuery{WaitMs: uint32(waitOf(request).Milliseconds())}
+	for _, cursor := range request.GetCursors() {
+		if _, err := containerOf(request.GetAppId(), cursor.GetContainerId()); err != nil {
+			return nil, err
+		}
+		if min(cursor.GetStdoutOffset(), cursor.GetStderrOffset()) < 0 {
+			return nil, fmt.Errorf("%w: the offsets of %s are negative", scheduler.ErrInvalid, cursor.GetContainerId())
+		}
+		// A copy, so that no unknown field of any size travels on to the agent.
+		query.Cursors = append(query.Cursors, &apipb.LogCursor{
+			ContainerId: cursor.GetContainerId(), StdoutOffset: cursor.GetStdoutOffset(), StderrOffset: cursor.GetStderrOffset(),
+		})
+	}
+	c := callOf(ctx)
+	return c.leader.QueryLogs(ctx, query, func(s *scheduler.Scheduler) (uint32, error) {
+		_, err := c.ownApp(s, request.GetAppId())
+		if node := s.State().NodeNamed(request.GetNode()); node != nil {
+			return node.Number, err
+		}
+		return 0, err
+	})
+}
