@@ -138,7 +138,7 @@ func (s *Scheduler) sweep(q *queue) {
 	known := map[*share]limits{}
 	for i := 0; i < len(q.waiting) && len(s.nodes) > 0; i++ {
 		a := q.waiting[i]
-		h := a.claimIn(a.Spec.GetMasterLabel()).holder
+		h := s.claimOf(a, a.Spec.GetMasterLabel()).holder
 		limit, ok := known[h.leaf]
 		if !ok {
 			limit.queue = s.masterLimit(h.leaf)

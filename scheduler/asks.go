@@ -76,7 +76,7 @@ func (s *Scheduler) containerSize(q *queue, label string, amounts resource.Amoun
 	var largest resource.Vector
 	fitsExactly := false
 	for _, p := range s.partitions {
-		if p.label != label && (label != "" || !p.lends) {
+		if !p.serves(label) {
 			continue
 		}
 		largest = largest.Max(p.largest)

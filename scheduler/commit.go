@@ -57,7 +57,7 @@ func (s *Scheduler) Commit(r Request) Outcome {
 }
 
 func (s *Scheduler) checkNode(r Request, n *node, ask *state.Ask) Outcome {
-	if n == nil || s.skipped(n, s.now) || n.partition.label != ask.Label && (ask.Label != "" || !n.partition.lends) {
+	if n == nil || s.skipped(n, s.now) || !n.partition.serves(ask.Label) {
 		return NodeUnusable
 	}
 	mine, expected := state.AskRef{App: r.App, Ask: r.Ask}, state.AskRef{}

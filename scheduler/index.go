@@ -119,6 +119,11 @@ func (s *Scheduler) Configure(properties config.Properties, cfg *config.Config) 
 		return err
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_Configured{Configured: &logpb.Configured{Properties: properties}}})
+	for _, n := range s.slots {
+		if ref := n.Reserved; ref.App != 0 && !n.partition.serves(s.apps[ref.App].Ask(ref.Ask).Label) {
+			s.unreserve(n)
+		}
+	}
 	s.trimHistory()
 	return nil
 }

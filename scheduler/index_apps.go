@@ -201,8 +201,6 @@ func (s *Scheduler) countPhase(a *app, step int) {
 	switch a.phase {
 	case state.Pending:
 		a.user.pendingApps += step
-		// The claim brings the leaf's share into the index, so that a change of the partition's size reaches it.
-		s.claimOf(a, a.Spec.GetMasterLabel())
 		if step > 0 {
 			a.queue.waiting.insert(a)
 		} else {

@@ -31,6 +31,9 @@ type partition struct {
 	stale   bool
 }
 
+// serves reports whether asks with a label may be placed here.
+func (p *partition) serves(label string) bool { return label == p.label || label == "" && p.lends }
+
 // wanted reports whether any queue could be served in this pass.
 func (p *partition) wanted(pass pass) bool { return len(p.shares) > 0 && p.shares[0].listed[pass] }
 
@@ -168,7 +171,9 @@ func (s *Scheduler) refreshPartition(p *partition) {
 				s.reweigh(holder)
 			}
 			s.touchLeaf(sh)
-			s.requestSweep(sh.queue)
 		}
+	}
+	for _, settings := range s.config.Queues {
+		s.requestSweep(s.queues[settings.Path])
 	}
 }

@@ -27,10 +27,10 @@ func (sh *share) ceiling(pass pass) *resource.Vector {
 
 // handDown returns a child's limit, given what its parent has spare. Unlike
 // Hadoop it takes the minimum of each resource, as the check of a commit does.
-func (s *Scheduler) handDown(child *share, spare *resource.Vector) resource.Vector {
+func (s *Scheduler) handDown(child *share, pass pass, spare *resource.Vector) resource.Vector {
 	limit := child.used
 	limit.Accumulate(spare, 1)
-	return s.roundLimit(child.partition, limit.Min(child.maximum))
+	return s.roundLimit(child.partition, limit.Min(*child.ceiling(pass)))
 }
 
 // currentLimit is the most that a queue may use, given what the others use now.
@@ -39,7 +39,7 @@ func (s *Scheduler) currentLimit(sh *share) resource.Vector {
 		return sh.maximum
 	}
 	spare := s.currentLimit(sh.parent).Sub(sh.parent.used)
-	return s.handDown(sh, &spare)
+	return s.handDown(sh, own, &spare)
 }
 
 // tradable returns the part of some reservations that may be given up for room elsewhere.

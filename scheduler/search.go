@@ -82,13 +82,11 @@ func (v *search) descend(sh *share, limit, withheld *resource.Vector) bool {
 	}
 	var blocked resource.Vector
 	for _, child := range sh.children[v.pass] {
-		childLimit := *limit
-		if v.pass == own {
-			childLimit.Accumulate(&sh.used, -1)
-			childLimit.Accumulate(&blocked, -1)
-			childLimit = v.handDown(child, &childLimit)
+		spare := *limit
+		if spare.Accumulate(&sh.used, -1); v.pass == own {
+			spare.Accumulate(&blocked, -1)
 		}
-		if v.descend(child, &childLimit, &blocked) {
+		if childLimit := v.handDown(child, v.pass, &spare); v.descend(child, &childLimit, &blocked) {
 			return true
 		}
 	}

@@ -1,0 +1,112 @@
+package scheduler_test
+
+import (
+	"fmt"
+	"reflect"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"capstan/proto/logpb"
+	"capstan/scheduler"
+	"capstan/scheduler/ids"
+	. "capstan/scheduler/schedulertest"
+)
+
+const seeds, steps = 60, 500
+
+func eachSeed(t *testing.T, test func(*testing.T, *Workload)) {
+	for seed := range uint64(seeds) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { test(t, NewWorkload(t, seed)) })
+	}
+}
+
+func TestFourThreadsOverCommitNothing(t *testing.T) {
+	outcomes := map[scheduler.Outcome]int{}
+	eachSeed(t, func(t *testing.T, w *Workload) {
+		launched := map[ids.Container]uint32{}
+		for range steps {
+			w.Step()
+			w.CheckBooks()
+			for _, order := range w.TakeOrders() {
+				if node, before := launched[order.ID]; order.Command != nil && before && node != order.Node {
+					t.Fatalf("container %v was launched on nodes %d and %d", order.ID, node, order.Node)
+				}
+				launched[order.ID] = order.Node
+			}
+		}
+		for outcome, n := range w.Outcomes {
+			outcomes[outcome] += n
+		}
+	})
+	for _, outcome := range []scheduler.Outcome{
+		scheduler.Accepted, scheduler.StaleAttempt, scheduler.AskMet, scheduler.NodeUnusable,
+		scheduler.NodeFull, scheduler.StaleReservation, scheduler.OverUserLimit, scheduler.OverQueueMaximum,
+	} {
+		if outcomes[outcome] == 0 {
+			t.Errorf("no request ended as %s, so that check went untested: %v", outcome, outcomes)
+		}
+	}
+}
+
+func TestIndexEqualsOneBuiltAfresh(t *testing.T) {
+	eachSeed(t, func(t *testing.T, w *Workload) {
+		for step := range steps {
+			if w.Step(); step%20 != 0 {
+				continue
+			}
+			fresh, err := scheduler.New(w.State().Clone(), nil, w.Now())
+			w.Must(err)
+			if len(fresh.Undrained()) > 0 {
+				// A sweep at takeover may activate a master that limits have since made room for.
+				continue
+			}
+			for _, label := range Labels {
+				kept, _ := w.Queues(label)
+				rebuilt, _ := fresh.Queues(label)
+				for i, report := range kept {
+					rebuilt[i].Queue = report.Queue
+					if used, _ := Usage(w.State(), report.Queue.Path, label); !reflect.DeepEqual(report, rebuilt[i]) || report.Used != used {
+						t.Fatalf("step %d, partition %q, queue %s, whose nodes add up to %v:\nkept    %+v\nrebuilt %+v", step, label, report.Queue.Path, used, report, rebuilt[i])
+					}
+				}
+			}
+		}
+	})
+}
+
+// A thread remembers where it found nothing, and the index sets blocked queues
+// aside. Neither may hide a placement from a thread that looks everywhere.
+func TestAnIdleThreadHasMissedNothing(t *testing.T) {
+	eachSeed(t, func(t *testing.T, w *Workload) {
+		for step := range steps {
+			w.Step()
+			w.Schedule()
+			if request, found := w.Propose(scheduler.NewWalker(1)); found {
+				t.Fatalf("step %d: the thread slept on %+v", step, request)
+			}
+			if step%25 == 0 {
+				// Applying the same configuration rebuilds the index, and keeps the clocks.
+				w.Amend()
+				if request, found := w.Propose(scheduler.NewWalker(1)); found {
+					t.Fatalf("step %d: the index hid %+v", step, request)
+				}
+			}
+		}
+	})
+}
+
+func TestOneSeedGivesOneLog(t *testing.T) {
+	run := func(seed uint64) *logpb.Batch {
+		w := NewWorkload(t, seed)
+		for range steps {
+			w.Step()
+		}
+		return &logpb.Batch{Records: w.Drain().Records}
+	}
+	for seed := range uint64(10) {
+		if !proto.Equal(run(seed), run(seed)) {
+			t.Errorf("seed %d gave two different logs", seed)
+		}
+	}
+}

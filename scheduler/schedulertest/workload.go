@@ -1,0 +1,229 @@
+package schedulertest
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"capstan/proto/modelpb"
+	"capstan/scheduler"
+	"capstan/scheduler/config"
+	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
+)
+
+// Labels are those that a Workload uses.
+var Labels = []string{"", "x", "y"}
+
+var leaves = []string{"root.a", "root.b.one", "root.b.two", "root.c"}
+
+// Workload does random things to a cluster, with four schedule threads whose requests go stale.
+type Workload struct {
+	*Cluster
+	Random *rand.Rand
+	// Outcomes counts the commit requests, so that a test can tell that it has met every kind.
+	Outcomes map[scheduler.Outcome]int
+
+	walkers  []*scheduler.Walker
+	proposed []scheduler.Request
+}
+
+// NewWorkload founds a cluster with a random configuration.
+func NewWorkload(t testing.TB, seed uint64) *Workload {
+	t.Helper()
+	w := &Workload{Random: rand.New(rand.NewPCG(seed, 1)), Outcomes: map[scheduler.Outcome]int{}}
+	w.Cluster = New(t, w.configuration())
+	w.Restart()
+	for range 4 {
+		w.registerNode()
+	}
+	return w
+}
+
+// Restart forgets the threads' work, as it must after Lead.
+func (w *Workload) Restart() {
+	w.walkers, w.proposed = nil, nil
+	for range 4 {
+		w.walkers = append(w.walkers, scheduler.NewWalker(w.Random.Uint64()))
+	}
+}
+
+func pick[T any](w *Workload, choices ...T) T { return choices[w.Random.IntN(len(choices))] }
+
+func (w *Workload) configuration() config.Properties {
+	shares := pick(w, [3]int{50, 30, 20}, [3]int{10, 90, 0}, [3]int{34, 33, 33})
+	settings := []string{
+		"root.queues=a,b,c", "root.b.queues=one,two", "root.b.one.capacity=25", "root.b.two.capacity=75",
+		"root.accessible-node-labels.x.capacity=100", "root.a.accessible-node-labels.x.capacity=60", "root.c.accessible-node-labels.x.capacity=40",
+		"root.b.accessible-node-labels=y", "global-queue-max-application=50", "yarn.resourcemanager.max-completed-applications=5",
+		"yarn.am.liveness-monitor.expiry-interval-ms=90000", "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms=20000",
+		"capstan.node-labels.non-exclusive=" + pick(w, "", "y", "x,y"),
+		"resource-calculator=org.apache.hadoop.yarn.util.resource." + pick(w, "Default", "Dominant") + "ResourceCalculator",
+		"yarn.scheduler.minimum-allocation-mb=" + pick(w, "1024", "512"),
+		"multi-node-placement-enabled=" + pick(w, "false", "false", "true"),
+		"reservations-continue-look-all-nodes=" + pick(w, "true", "true", "false"),
+		"root.b.maximum-capacity=" + pick(w, "100", "90"),
+	}
+	for i, name := range []string{"a", "b", "c"} {
+		settings = append(settings, fmt.Sprintf("root.%s.capacity=%d", name, shares[i]))
+	}
+	for _, leaf := range leaves {
+		settings = append(settings,
+			leaf+".maximum-capacity="+pick(w, "100", "100", "75"), leaf+".ordering-policy="+pick(w, "fifo", "fair"),
+			leaf+".ordering-policy.fair.enable-size-based-weight="+pick(w, "false", "true"),
+			leaf+".user-limit-factor="+pick(w, "1", "2", "-1", "100"), leaf+".minimum-user-limit-percent="+pick(w, "100", "50", "10"))
+	}
+	return Properties(settings...)
+}
+
+func (w *Workload) size() resource.Amounts {
+	size := Size(pick[int64](w, 1, 1, 2, 3, 5), pick[int64](w, 1, 1, 2, 4))
+	size[resource.GPUName] = pick[int64](w, 0, 0, 0, 0, 1)
+	return size
+}
+
+// Step does one random thing.
+func (w *Workload) Step() {
+	w.T.Helper()
+	switch roll := w.Random.IntN(100); {
+	case roll < 30:
+		w.propose()
+	case roll < 45:
+		w.commit()
+	case roll < 65:
+		w.exit()
+	case roll < 73:
+		w.submit()
+	case roll < 85:
+		w.playMaster()
+	case roll < 93:
+		w.passTime()
+	default:
+		pick(w, w.registerNode, w.registerNode, w.upsetNode, w.kill, w.kill, w.reconfigure)()
+	}
+	w.Settle()
+}
+
+// allow passes over the refusals that random requests are bound to meet.
+func (w *Workload) allow(err error) {
+	w.T.Helper()
+	if !errors.Is(err, scheduler.ErrInvalid) && !errors.Is(err, scheduler.ErrRefused) {
+		w.Must(err)
+	}
+}
+
+func (w *Workload) propose() {
+	for _, walker := range w.walkers {
+		if request, ok := w.Propose(walker); ok {
+			w.proposed = append(w.proposed, request)
+		}
+	}
+}
+
+func (w *Workload) commit() {
+	w.T.Helper()
+	w.Random.Shuffle(len(w.proposed), func(i, j int) { w.proposed[i], w.proposed[j] = w.proposed[j], w.proposed[i] })
+	for _, request := range w.proposed {
+		w.Outcomes[w.CheckedCommit(request)]++
+	}
+	w.proposed = nil
+}
+
+func (w *Workload) anyApp(suits func(*state.App) bool) *state.App {
+	apps := slices.DeleteFunc(slices.Collect(w.State().Apps(0)), func(a *state.App) bool { return !suits(a) })
+	if len(apps) == 0 {
+		return nil
+	}
+	return pick(w, apps...)
+}
+
+func (w *Workload) exit() {
+	if app := w.anyApp(func(a *state.App) bool { return a.Containers() > 0 }); app != nil {
+		container := pick(w, w.Containers(app.Number)...)
+		exit := scheduler.Exit{ID: container.ID, Status: pick[int32](w, 0, 0, 0, 1), Lost: w.Random.IntN(10) == 0, Diagnostics: pick(w, "", "why")}
+		// An agent repeats an exit until it is acknowledged.
+		for range pick(w, 1, 2) {
+			w.ContainerExited(container.Node, exit)
+		}
+	}
+}
+
+func (w *Workload) submit() {
+	sub := JobOf(pick(w, "ana", "ben", "cyd"), pick(w, leaves...), pick[uint32](w, 1, 2, 5, 20), w.size())
+	sub.Label, sub.Job.Retries = pick(w, "", "", "", "x", "y"), pick[uint32](w, 0, 1)
+	if w.Random.IntN(4) == 0 {
+		sub.Job = nil
+	}
+	_, err := w.Submit(sub)
+	w.allow(err)
+}
+
+func (w *Workload) playMaster() {
+	app := w.anyApp(func(a *state.App) bool { return !a.IsJob() && !a.Ended() })
+	if app == nil {
+		return
+	}
+	if registered, err := w.RegisterMaster(app.Number); !registered {
+		w.Must(err)
+		return
+	}
+	beat := scheduler.Heartbeat{ResponseID: app.Answered.GetResponseId() - pick[uint32](w, 0, 0, 0, 1)}
+	for range w.Random.IntN(3) {
+		beat.Asks = append(beat.Asks, scheduler.Ask{Priority: pick[int32](w, 1, 2, 3), Size: w.size(), Label: pick(w, "", "", "y"), Count: pick[uint32](w, 0, 1, 2, 6)})
+	}
+	var starts []scheduler.Start
+	for _, container := range w.Containers(app.Number) {
+		if roll := w.Random.IntN(4); roll == 0 {
+			beat.Release = append(beat.Release, container.ID)
+		} else if roll == 1 && container.Phase == state.Acquired {
+			starts = append(starts, scheduler.Start{ID: container.ID, Command: &modelpb.Command{Argv: []string{"serve"}}})
+		}
+	}
+	_, err := w.StartContainers(app.Number, starts)
+	w.Must(err)
+	_, err = w.Allocate(app.Number, beat)
+	if w.allow(err); w.Random.IntN(20) == 0 {
+		w.Must(w.FinishMaster(app.Number, pick(w, true, false), "done"))
+	}
+}
+
+func (w *Workload) passTime() {
+	w.Advance(w.Now() + pick[int64](w, 10, 500, 1000, 3000, 15000))
+	w.Heartbeat()
+	w.Tick(func(name string) bool { return !w.Silent[name] })
+}
+
+func (w *Workload) nodeName() string { return fmt.Sprint("n", w.Random.IntN(8)) }
+
+func (w *Workload) registerNode() {
+	name, capacity := w.nodeName(), Size(pick[int64](w, 4, 8, 8, 16), pick[int64](w, 4, 16))
+	capacity[resource.GPUName], capacity["fpga"] = pick[int64](w, 0, 2), pick[int64](w, 0, 0, 1)
+	delete(w.Silent, name)
+	_, err := w.AddNode(scheduler.Registration{
+		Name: name, Incarnation: pick(w, "first", "first", "second"), Capacity: capacity, Label: pick(w, "", "", "", "x", "y"), Gossips: true,
+	})
+	w.Must(err)
+}
+
+func (w *Workload) upsetNode() {
+	node := w.State().NodeNamed(w.nodeName())
+	if node == nil {
+		return
+	}
+	pick(w,
+		func() { w.Silent[node.Spec.GetName()] = !w.Silent[node.Spec.GetName()] },
+		func() { w.NodeDied(node.Spec.GetName()) },
+		func() { w.PauseNode(node.Number) },
+		func() { w.RemoveNode(node.Number, modelpb.NodeState_NODE_STATE_SHUTDOWN) },
+	)()
+}
+
+func (w *Workload) kill() {
+	if app := w.anyApp(func(a *state.App) bool { return !a.Ended() }); app != nil {
+		w.Kill(app.Number, "killed")
+	}
+}
+
+func (w *Workload) reconfigure() { w.Must(w.Reconfigure(w.configuration())) }
