@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"capstan/cluster/agent"
+	"capstan/rpc/client"
+	"capstan/rpc/pki"
+	"capstan/scheduler/resource"
+)
+
+func agentCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "agent", Short: "Run a node's agent, in the foreground",
+		Long:    "Run a node's agent until TERM or INT. Without --memory and --vcores, the node offers all that the host has.",
+		Example: "sudo capstan agent --data-dir /var/lib/capstan-agent --servers s1:7400,s2:7400,s3:7400 --credentials agent-n1",
+		Args:    takes(),
+	}
+	var options agent.Options
+	flags := cmd.Flags()
+	flags.Var(textFlag(&options.Name), "name", "the node's name (default the certificate's, or the host's if that is a pattern)")
+	flags.StringVar(&options.DataDir, "data-dir", "", "the `directory` of the agent's state, and of the containers and their output")
+	settings, size := addConnectionFlags(cmd), addSizeFlags(cmd, "", "", "that the node offers")
+	flags.Var(textFlag(&options.Rack), "rack", "the node's rack, such as /r1")
+	flags.Var(textFlag(&options.Label), "label", "the node's partition")
+	flags.Var(addressFlag(&options.GossipBind, ":"+agentGossipPort), "gossip-listen", "the address for gossip, TCP and UDP")
+	flags.Var(addressFlag(&options.GossipAdvertise, ""), "gossip-advertise", "where others reach this agent's gossip (default --gossip-listen, or for a wildcard a private address)")
+	flags.BoolVar(&options.SameUser, "same-user", false, "run every task as the agent's own user, which lets tasks read the agent's keys")
+	flags.BoolVar(&options.KeepContainers, "keep-containers", false, "leave containers running on exit, for the next agent to adopt")
+	flags.Var(durationFlag(&options.KillGrace, agent.DefaultKillGrace.String()), "kill-grace", "a container's time from TERM to KILL")
+	newLogger := addLogFlag(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := need(cmd, "data-dir", "servers", "credentials"); err != nil {
+			return err
+		}
+		ctx, stop := untilStopped(cmd)
+		defer stop()
+		credentials, err := pki.Load(settings.Credentials)
+		if err != nil {
+			return err
+		}
+		if options.Name, err = nodeName(options.Name, credentials.Identity); err != nil {
+			return fmt.Errorf("%s: %w", settings.Credentials, err)
+		}
+		conn, err := client.Dial(client.Options{Servers: settings.Servers, Credentials: credentials})
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		options.Conn, options.GossipSeeds, options.GossipKey = conn, conn.GossipAddresses, credentials.GossipKey
+		options.Capacity = resource.Amounts{resource.MemoryName: size.memoryMB, resource.VCoresName: size.vcores}
+		maps.Copy(options.Capacity, size.named)
+		options.Logger = newLogger(options.Name)
+		return agent.Run(ctx, options)
+	}
+	return cmd
+}
+
+// nodeName defaults the node's name, and refuses one that the cluster would.
+func nodeName(name string, identity pki.Identity) (_ string, err error) {
+	switch {
+	case identity.Role != pki.Agent:
+		return "", fmt.Errorf("the credentials have the role %s; make an agent's with `capstan pki issue agent`", identity.Role)
+	case name == "" && strings.HasSuffix(identity.Name, "*"):
+		if name, err = os.Hostname(); err != nil {
+			return "", err
+		}
+	case name == "":
+		name = identity.Name
+	}
+	if !identity.SpeaksFor(name) {
+		return "", fmt.Errorf("the credentials are for node %s, not %s; change --name, or issue others with `capstan pki issue agent`", identity.Name, name)
+	}
+	return name, nil
+}

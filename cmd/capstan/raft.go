@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"capstan/cmd/capstan/output"
+	"capstan/proto/apipb"
+)
+
+func raftCommand() *cobra.Command {
+	return group("raft", "Inspect the replicas, and move the leadership", "capstan raft status\ncapstan raft transfer server-2",
+		reporting(&cobra.Command{
+			Use: "status", Short: "Show the leader and each replica, with or without a quorum",
+			Example: "capstan raft status -o json", Args: takes(),
+		}, raftStatus),
+		reporting(&cobra.Command{
+			Use: "verify", Short: "Check that all replicas have the same state at one index",
+			Example: "capstan raft verify", Args: takes(),
+		}, raftVerify),
+		reporting(&cobra.Command{
+			Use: "transfer [NAME]", Short: "Hand the leadership to a replica, by default the follower that is furthest ahead",
+			Example: "capstan raft transfer\ncapstan raft transfer server-2", Args: takes("[NAME]"),
+		}, raftTransfer),
+	)
+}
+
+type replicaReport struct {
+	Name          string `json:"name"`
+	Address       string `json:"address"`
+	Role          string `json:"role"`
+	Healthy       bool   `json:"healthy"`
+	Term          uint64 `json:"term"`
+	LastIndex     uint64 `json:"last_index"`
+	CommitIndex   uint64 `json:"commit_index"`
+	AppliedIndex  uint64 `json:"applied_index"`
+	SnapshotIndex uint64 `json:"snapshot_index"`
+	Error         string `json:"error"`
+}
+
+func reportReplica(r *apipb.Replica) replicaReport {
+	return replicaReport{
+		Name: r.GetName(), Address: r.GetAddress(), Role: r.GetRole(), Healthy: r.GetHealthy(), Term: r.GetTerm(), LastIndex: r.GetLastIndex(),
+		CommitIndex: r.GetCommitIndex(), AppliedIndex: r.GetAppliedIndex(), SnapshotIndex: r.GetSnapshotIndex(), Error: r.GetError(),
+	}
+}
+
+func raftStatus(ctx context.Context, c call) error {
+	status, err := c.Status(ctx, &apipb.StatusRequest{})
+	if err != nil {
+		return err
+	}
+	replicas := output.Map(status.GetReplicas(), reportReplica)
+	return c.print(map[string]any{"leader": status.GetLeader(), "term": status.GetTerm(), "replicas": replicas}, func(t *output.Table) {
+		if status.GetLeader() == "" {
+			t.Line("No leader in term %d: there is no quorum until %d of the %d replicas are in touch", status.GetTerm(), len(replicas)/2+1, len(replicas))
+		} else {
+			t.Line("%s leads in term %d", status.GetLeader(), status.GetTerm())
+		}
+		t.Line("")
+		t.Row("NAME", "ADDRESS", "ROLE", "HEALTHY", "APPLIED", "LAST", "SNAPSHOT", "ERROR")
+		for _, r := range replicas {
+			t.Row(r.Name, r.Address, r.Role, r.Healthy, r.AppliedIndex, r.LastIndex, r.SnapshotIndex, r.Error)
+		}
+	})
+}
+
+type digestReport struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+	Error  string `json:"error"`
+}
+
+func raftVerify(ctx context.Context, c call) error {
+	reply, err := c.Verify(ctx, &apipb.VerifyRequest{})
+	if err != nil {
+		return err
+	}
+	replicas := output.Map(reply.GetReplicas(), func(r *apipb.ReplicaDigest) digestReport {
+		return digestReport{Name: r.GetName(), Digest: r.GetDigest(), Error: r.GetError()}
+	})
+	err = c.print(map[string]any{"index": reply.GetIndex(), "agree": reply.GetAgree(), "replicas": replicas}, func(t *output.Table) {
+		t.Row("NAME", "DIGEST", "ERROR")
+		for _, r := range replicas {
+			t.Row(r.Name, r.Digest, r.Error)
+		}
+		if reply.GetAgree() {
+			t.Line("All replicas agree at index %d", reply.GetIndex())
+		}
+	})
+	if err != nil || reply.GetAgree() {
+		return err
+	}
+	for _, r := range replicas {
+		if r.Digest == "" {
+			return fmt.Errorf("%s gave no digest for index %d; see `capstan raft status`", r.Name, reply.GetIndex())
+		}
+	}
+	return fmt.Errorf("the replicas' states differ at index %d", reply.GetIndex())
+}
+
+func raftTransfer(ctx context.Context, c call) (err error) {
+	to := argumentOr(c.args, "")
+	if len(c.args) == 0 {
+		if to, err = bestFollower(ctx, c); err != nil {
+			return err
+		}
+	}
+	reply, err := c.Transfer(ctx, &apipb.TransferRequest{To: to})
+	if err != nil {
+		return err
+	}
+	return c.print(map[string]any{"leader": reply.GetLeader()}, func(t *output.Table) { t.Line("%s leads", reply.GetLeader()) })
+}
+
+func bestFollower(ctx context.Context, c call) (string, error) {
+	// Status does not wait for a leader, and during an election no follower is healthy. This call does wait.
+	if _, err := c.GetConfig(ctx, &apipb.GetConfigRequest{}); err != nil {
+		return "", err
+	}
+	status, err := c.Status(ctx, &apipb.StatusRequest{})
+	if err != nil {
+		return "", err
+	}
+	var best *apipb.Replica
+	for _, r := range status.GetReplicas() {
+		if r.GetHealthy() && r.GetName() != status.GetLeader() && (best == nil || r.GetLastIndex() > best.GetLastIndex()) {
+			best = r
+		}
+	}
+	if best == nil {
+		return "", errors.New("there is no healthy follower to take over; see `capstan raft status`")
+	}
+	return best.GetName(), nil
+}

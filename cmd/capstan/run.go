@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"capstan/cmd/capstan/job"
+	"capstan/cmd/capstan/output"
+	"capstan/proto/apipb"
+	"capstan/scheduler"
+)
+
+// defaultNameLength keeps a name that is taken from the command within the cluster's limit.
+const defaultNameLength = 60
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] [--] COMMAND [ARG...]",
+		Short: "Run a command on the cluster, once or as many tasks",
+		Long: `Run a command as a job of one or more tasks, and stream their output.
+The command is executed directly, not by a shell. Exits 0 if every task did.
+Ctrl-C kills the job; a dropped connection or a closed terminal does not.`,
+		Example: `capstan run -- python train.py --epochs 3
+capstan run --queue etl -n 10 --memory 4G -- sh -c 'echo shard $CAPSTAN_TASK_INDEX'
+id=$(capstan run --detach -- sleep 600)`,
+	}
+	var (
+		spec    = &apipb.JobSpec{}
+		request = &apipb.SubmitAppRequest{Kind: &apipb.SubmitAppRequest_Job{Job: spec}}
+		flags   = cmd.Flags()
+	)
+	flags.SetInterspersed(false)
+	flags.Var(textFlag(&request.Queue), "queue", `the queue's path, or its last part (default "default")`)
+	flags.Var(textFlag(&request.Name), "name", "the job's name in lists (default the command's)")
+	flags.VarP(countFlag(&spec.Tasks, "1", 1, scheduler.MaxTasks), "tasks", "n", "how many copies to run")
+	flags.Var(countFlag(&spec.Retries, "0", 0, math.MaxUint32), "retries", "how often to run a failed task again")
+	flags.Var(textFlag(&spec.Label), "label", "run on the nodes with this label")
+	size := addSizeFlags(cmd, "1G", "1", "for each task")
+	env := flags.StringArray("env", nil, "a variable for the tasks, as `KEY=VALUE`, or KEY to pass your own value; may be repeated")
+	workdir := flags.String("workdir", "", "the `directory` on the node in which tasks start (default an empty one)")
+	detach := flags.Bool("detach", false, "print the job's id, and do not wait")
+
+	cmd.Args = func(_ *cobra.Command, args []string) (err error) {
+		if len(args) == 0 || args[0] == "" {
+			return errors.New("the command to run is missing")
+		}
+		if !*detach && flags.Lookup("output").Value.String() == "json" {
+			return errors.New("-o json needs --detach, because the tasks' output goes to stdout")
+		}
+		request.Name = cmp.Or(request.Name, output.Clip(filepath.Base(args[0]), defaultNameLength))
+		spec.Size = &apipb.Resources{MemoryMb: size.memoryMB, Vcores: size.vcores, Named: size.named}
+		spec.Command, err = job.Command(args, *env, *workdir)
+		return err
+	}
+	return reporting(cmd, func(ctx context.Context, c call) error { return runJob(ctx, c, request, *detach) })
+}
+
+func runJob(ctx context.Context, c call, request *apipb.SubmitAppRequest, detach bool) error {
+	if c.settings.IsDev() {
+		if err := job.Localize(request.GetJob().GetCommand()); err != nil {
+			return err
+		}
+	}
+	runner := job.Runner{Client: c.Client, Stdout: os.Stdout, Stderr: os.Stderr, Signals: job.CatchSignals()}
+	id, err := runner.Submit(ctx, request)
+	if err != nil {
+		return err
+	}
+	if !detach {
+		return runner.Follow(ctx, id, request.GetJob().GetTasks())
+	}
+	if err := c.print(map[string]string{"id": id}, func(t *output.Table) { t.Line("%s", id) }); err != nil {
+		return job.GoesOn(id, err)
+	}
+	return nil
+}
