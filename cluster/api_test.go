@@ -145,7 +145,7 @@ func TestWithoutAQuorumOnlyLocalCallsAreAnswered(t *testing.T) {
 
 func TestAMasterKeepsItsContainersAndNewsThroughFailovers(t *testing.T) {
 	c, ctx := newCluster(t, 3), t.Context()
-	node, ana := c.node("n1", c.client(pki.Agent, "n1")), c.client(pki.User, "ana")
+	node, ana := c.node(c.client(pki.Agent, "n1")), c.client(pki.User, "ana")
 	failOver := func() {
 		leader, _ := c.roles()
 		c.stop(leader)

@@ -149,10 +149,10 @@ type testNode struct {
 	launches []link.Launch
 }
 
-// node attaches a node of 8 GB through a connection.
-func (c *testCluster) node(name string, conn grpc.ClientConnInterface) *testNode {
+// node attaches the node n1, of 8 GB, through a connection.
+func (c *testCluster) node(conn grpc.ClientConnInterface) *testNode {
 	n := &testNode{}
-	registration := &apipb.Registration{Name: name, Incarnation: "first", Capacity: &apipb.Resources{MemoryMb: 8192, Vcores: 8}}
+	registration := &apipb.Registration{Name: "n1", Incarnation: "first", Capacity: &apipb.Resources{MemoryMb: 8192, Vcores: 8}}
 	n.link = link.New(link.Options{Conn: conn, Host: n, Nodes: []*apipb.Registration{registration}})
 	ended := make(chan error)
 	go func() { ended <- n.link.Run(c.t.Context()) }()
@@ -174,9 +174,11 @@ func (n *testNode) launched() []link.Launch {
 	return n.launches
 }
 
-func (n *testNode) Kill(_ uint32, id ids.Container) { n.link.ReportExit(link.Exit{ID: id, Status: 143}) }
-func (*testNode) Advance(link.Position) error       { return nil }
-func (*testNode) Forget([]ids.Container)            {}
+func (n *testNode) Kill(_ uint32, id ids.Container) {
+	n.link.ReportExit(link.Exit{ID: id, Status: 143})
+}
+func (*testNode) Advance(link.Position) error { return nil }
+func (*testNode) Forget([]ids.Container)      {}
 
 func (*testNode) ReadLogs(_ context.Context, _ uint32, cursors []*apipb.LogCursor, _ time.Duration) (chunks []*apipb.LogChunk) {
 	for _, cursor := range cursors {

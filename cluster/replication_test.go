@@ -23,7 +23,7 @@ import (
 func TestAFollowerForwardsCallsAndStreamsAndHoldsThemThroughAnElection(t *testing.T) {
 	c := newCluster(t, 3)
 	leader, follower := c.roles()
-	c.node("n1", c.direct(follower, pki.Agent, "n1"))
+	c.node(c.direct(follower, pki.Agent, "n1"))
 	apps := apipb.NewAppsClient(c.direct(follower, pki.User, "ana"))
 	for _, id := range []string{"before the election", "during the election"} {
 		request := job(1, "true")
@@ -44,7 +44,7 @@ func TestAFollowerForwardsCallsAndStreamsAndHoldsThemThroughAnElection(t *testin
 
 func TestAReplicaCatchesUpBySnapshotAndRetriesSurviveIt(t *testing.T) {
 	c := newCluster(t, 3, func(o *Options) { o.SnapshotEntries = 8 })
-	c.node("n1", c.client(pki.Agent, "n1"))
+	c.node(c.client(pki.Agent, "n1"))
 	_, behind := c.roles()
 	c.stop(behind)
 
@@ -98,7 +98,7 @@ func TestAReplicaCatchesUpBySnapshotAndRetriesSurviveIt(t *testing.T) {
 func TestTransfersUnderLoadLoseAndRepeatNothing(t *testing.T) {
 	const clients, jobs, tasks = 4, 15, 20
 	c := newCluster(t, 3)
-	node := c.node("n1", c.client(pki.Agent, "n1"))
+	node := c.node(c.client(pki.Agent, "n1"))
 	var working sync.WaitGroup
 	for range clients {
 		working.Go(func() {

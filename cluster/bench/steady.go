@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// MaxApps bounds a run's apps, and MaxQueues its queues.
-	MaxApps   = 100_000
+	// MaxApps bounds a run's apps.
+	MaxApps = 100_000
+	// MaxQueues bounds a run's queues.
 	MaxQueues = 9_000
 	// MaxTaskDuration keeps the wait for the last tasks short.
 	MaxTaskDuration = 10 * time.Second

@@ -54,7 +54,7 @@ func TestFourRealThreadsRunEachTaskOnceAndLeaveTheDraftEqualToTheFSM(t *testing.
 			inA = 0
 			agent.report(report)
 		}
-		eventually(f.peek(func(s *scheduler.Scheduler) bool { return mustQueues(s)[0].ActiveApps == 0 }))
+		eventually(f.peek(func(s *scheduler.Scheduler) bool { return activeApps(s) == 0 }))
 		f.view(func(*scheduler.Scheduler) {})
 		f.mu.Lock()
 		draft, _ := f.Draft.Digest()
@@ -66,9 +66,9 @@ func TestFourRealThreadsRunEachTaskOnceAndLeaveTheDraftEqualToTheFSM(t *testing.
 	}
 }
 
-func mustQueues(s *scheduler.Scheduler) []scheduler.QueueReport {
+func activeApps(s *scheduler.Scheduler) int {
 	reports, _ := s.Queues("")
-	return reports
+	return reports[0].ActiveApps
 }
 
 func TestNothingLeavesTheLeaderUnlessItsBatchCommits(t *testing.T) {
@@ -101,7 +101,7 @@ func TestNothingLeavesTheLeaderUnlessItsBatchCommits(t *testing.T) {
 	if err := f.Wait(); !errors.Is(err, raft.ErrLeadershipTransferInProgress) {
 		t.Errorf("the spell ended with %v", err)
 	}
-	_ = f.log.previous.Error()
+	<-f.log.previous.done
 	if s := f.log.fsm.Clone().State; s.LastApp != 0 || s.Node(1).Containers() != 0 {
 		t.Error("the batch after the dropped one took effect")
 	}

@@ -1,0 +1,55 @@
+# make demo and make test need only Go. The tools of make lint and make generate are built into .bin.
+
+GO ?= go
+BIN := $(CURDIR)/.bin
+PREFIX ?= /usr/local
+
+# Each tool's file carries its version, so that a new version is built anew.
+BUF := $(BIN)/buf@v1.75.0/buf
+PROTOC_GEN_GO := $(BIN)/protoc-gen-go@v1.36.12/protoc-gen-go
+PROTOC_GEN_GRPC := $(BIN)/protoc-gen-go-grpc@v1.6.2/protoc-gen-go-grpc
+GOLANGCI_LINT := $(BIN)/golangci-lint@v2.15.0/golangci-lint
+
+$(BUF): PACKAGE := github.com/bufbuild/buf/cmd
+$(PROTOC_GEN_GO): PACKAGE := google.golang.org/protobuf/cmd
+$(PROTOC_GEN_GRPC): PACKAGE := google.golang.org/grpc/cmd
+$(GOLANGCI_LINT): PACKAGE := github.com/golangci/golangci-lint/v2/cmd
+
+GENERATORS := $(BUF) $(PROTOC_GEN_GO) $(PROTOC_GEN_GRPC)
+GENERATE := cd proto && PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GRPC)):$$PATH" $(BUF) generate
+
+# The race detector needs cgo, which Go turns off where there is no C compiler.
+RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race,$(warning no C compiler, so the race detector is off))
+
+.PHONY: build demo test lint generate bench install
+
+build:
+	$(GO) build -o capstan ./cmd/capstan
+
+demo: build
+	$(GO) run ./test/demo ./capstan
+
+test:
+	$(GO) test $(RACE) ./...
+
+lint: $(GOLANGCI_LINT) $(GENERATORS)
+	$(GO) vet ./...
+	$(GOLANGCI_LINT) run ./...
+	$(GO) mod tidy -diff
+	GOOS=darwin $(GO) build -o /dev/null ./cmd/capstan
+	@echo "checking that the generated code is up to date"
+	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(GENERATE) --output "$$fresh" && \
+		diff -r --exclude='*.proto' --exclude='*.yaml' "$$fresh" . || { echo "run make generate"; exit 1; }
+
+generate: $(GENERATORS)
+	$(GENERATE)
+
+bench: build
+	./capstan bench --nodes 5000 --queues 100 --apps 1000
+
+install: build
+	install -d $(DESTDIR)$(PREFIX)/bin
+	install capstan $(DESTDIR)$(PREFIX)/bin/capstan
+
+$(GENERATORS) $(GOLANGCI_LINT):
+	GOBIN=$(@D) $(GO) install $(PACKAGE)/$(notdir $(@D))
