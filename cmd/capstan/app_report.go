@@ -111,6 +111,7 @@ func reportTasks(runs []*apipb.Run, count uint32) []taskReport {
 			task.ExitStatus = new(run.GetExitStatus())
 		case modelpb.RunState_RUN_STATE_LOST:
 			task.rank = lost
+		default:
 		}
 		return task
 	})
