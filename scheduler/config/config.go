@@ -40,6 +40,17 @@ type Config struct {
 	Async        Async
 	PerHeartbeat PerHeartbeat
 	Liveness     Liveness
+	Locality     Locality
+	Preemption   Preemption
+
+	// MaxAttempts is for apps that ask for no number of attempts, and MaxAttemptsLimit caps those that do.
+	MaxAttempts, MaxAttemptsLimit int
+	// MastersBorrow lets masters, too, borrow the nodes of a non-exclusive label.
+	MastersBorrow bool
+	// QueueExpiry is how long after its last submission an empty queue that Expires is removed.
+	QueueExpiry time.Duration
+	// RationInterval is the time between two looks at which Rationed leaves are busy.
+	RationInterval time.Duration
 
 	// byName holds each queue under its path and under its last part.
 	byName map[string][]*Queue
@@ -77,6 +88,36 @@ type Liveness struct {
 	ContainerExpiry time.Duration
 }
 
+// Locality holds the waits of delay scheduling, counted in offers of a node. Either may be -1.
+type Locality struct {
+	NodeDelay, RackAdditionalDelay int
+	// FullReset makes a rack-local container, too, start the wait afresh.
+	FullReset bool
+}
+
+// Preemption configures how containers are taken back.
+type Preemption struct {
+	Enabled, ObserveOnly bool
+	// Lazy kills a victim only when its room is about to be used.
+	Lazy bool
+	// Balance also evens out what queues hold beyond their guarantees, after BalanceWait.
+	Balance bool
+	// Interval is the time between rounds, and Wait that from a warning to the kill.
+	Interval, Wait, BalanceWait time.Duration
+	// PerRound is a fraction of the cluster, DeadZone of a queue's guarantee, and Damping of its excess.
+	PerRound, DeadZone, Damping float64
+	IntraQueue                  IntraQueue
+}
+
+// IntraQueue configures preemption among the apps of one leaf.
+type IntraQueue struct {
+	Enabled bool
+	// PriorityFirst lets an app's priority override user limits.
+	PriorityFirst bool
+	// Threshold is the usage from which it acts, and Limit the most that a round takes, as fractions of the guarantee.
+	Threshold, Limit float64
+}
+
 // Queue is one queue's settings, with inheritance and defaults resolved.
 type Queue struct {
 	Path     string
@@ -93,6 +134,22 @@ type Queue struct {
 	DefaultLabel string
 	// MaximumAllocation holds only the resources whose maximum is set, here, above or for the cluster.
 	MaximumAllocation resource.Amounts
+
+	// Priority ranks the queue among its siblings, if its parent is ByPriority. Larger comes first.
+	Priority   int
+	ByPriority bool
+	// MaxParallelApps bounds the runnable apps at and below the queue. It is math.MaxInt where there is no bound.
+	MaxParallelApps int
+	// MaximumLifetime and DefaultLifetime are 0 where they are unlimited.
+	MaximumLifetime, DefaultLifetime time.Duration
+	// NoPreemption and NoIntraQueuePreemption shield the queue, should that kind of preemption be on.
+	NoPreemption, NoIntraQueuePreemption bool
+	// BinPacking tries the most allocated node first, not the least.
+	BinPacking bool
+
+	// Dynamic marks an auto-created queue. One that Expires is removed when idle,
+	// and one that is Rationed has its capacity only while it is busy.
+	Dynamic, Expires, Rationed bool
 
 	// The rest applies to leaves only.
 

@@ -84,6 +84,7 @@ func parse(properties Properties, positions map[string]position) (*Config, []str
 		}
 	}
 	p.finishLabels()
+	p.cfg.setDefaults()
 	p.explainUnread()
 	return p.cfg, p.warnings.list(), p.problems.err()
 }
