@@ -89,13 +89,13 @@ func (p *parser) readQueueAllocation(q *Queue) {
 		inherited = q.Parent.MaximumAllocation
 	}
 	own := resource.Amounts{}
-	keys := map[string]string{resource.MemoryName: q.key(maximumMB), resource.VCoresName: q.key(maximumVCores)}
+	keys := map[string]string{resource.MemoryName: p.key(q, maximumMB), resource.VCoresName: p.key(q, maximumVCores)}
 	p.readAmount(own, resource.MemoryName, keys[resource.MemoryName])
 	p.readAmount(own, resource.VCoresName, keys[resource.VCoresName])
-	if listed := p.amounts(q.key(maximumAllocation)); len(listed) > 0 {
+	if listed := p.amounts(p.key(q, maximumAllocation)); len(listed) > 0 {
 		own = listed
 		for name := range listed {
-			keys[name] = q.key(maximumAllocation)
+			keys[name] = p.key(q, maximumAllocation)
 		}
 	}
 

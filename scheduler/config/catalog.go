@@ -27,57 +27,54 @@ func quiet(patterns ...string) (keys []knownKey) {
 }
 
 const (
-	noEffect = " no effect in this version"
-
-	noPlacement   = "placement rules have" + noEffect + ", so an app goes to the queue that it names"
-	noACLs        = "ACLs have" + noEffect + ", so every user may submit to every queue"
-	noWeights     = "user weights have" + noEffect
-	noPreemption  = "preemption settings have" + noEffect + ", and nothing is preempted"
-	noPriorities  = "app and queue priorities have" + noEffect
-	noLifetimes   = "app lifetimes have" + noEffect
-	noParallel    = "limits on parallel apps have" + noEffect
-	noLocality    = "locality delays have" + noEffect
-	noSorting     = "node sorting has" + noEffect
-	noAutoQueues  = "auto-created queues have" + noEffect + ", and a queue without listed children is a leaf"
-	noBooking     = "advance booking (reservable queues) has" + noEffect
-	noMixedModes  = "turning legacy queue mode off has" + noEffect + ", so siblings must add up to 100%"
-	noPartitioned = "ordering apps by partition has" + noEffect
-	noUnits       = "units of resources have" + noEffect + ", so amounts are plain counts"
-	noPlugins     = "other schedulers, stores and constraint handlers have" + noEffect
-	leavesOnly    = "no effect on a parent queue, as in Hadoop; set it on the leaves"
+	noBooking     = "advance booking (reservable queues) is not supported, so the queue is an ordinary one"
+	noWorkflows   = "workflow priorities have no effect, because apps have no tags; set default-application-priority on the queue"
+	noTags        = "placement by tag has no effect, because apps have no tags"
+	noPartitioned = "enforcing and ordering apps by partition is not supported"
+	noUnits       = "units of resources are not supported, so amounts are plain counts"
+	noPlugins     = "other schedulers and stores are not supported"
+	noConstraints = "placement constraints are not supported"
+	noOpportunism = "opportunistic containers are not supported"
+	noResizing    = "resizing containers is not supported"
+	noAdminList   = "no effect: an administrator is whoever has an administrator's certificate"
+	noMoves       = "no effect: preemption frees room on whichever node suits the ask, and moves no reservation"
 	obsolete      = "obsolete, and has no effect in Hadoop 3 either"
+
+	// These are for keys that work, but not where they stand.
+	leavesOnly   = "no effect on a parent queue, as in Hadoop; set it on the leaves"
+	creatorsOnly = "no effect, because no queue is auto-created there; set " + flexibleEnabled + " or " + rationEnabled + ", whichever matches"
+	dynamicOnly  = "no effect on a static queue, as in Hadoop; put it after " + anyTemplate + " to reach the queues created below"
 )
 
 // queueKeys holds what may follow a queue's path.
 var queueKeys = append(quiet(
-	children, capacity, maximumCapacity, allowZeroSum, state, accessibleLabels, defaultLabel, ordering,
-	maximumAllocation, maximumMB, maximumVCores, accessibleLabels+".*."+capacity, accessibleLabels+".*."+maximumCapacity),
+	children, capacity, maximumCapacity, allowZeroSum, state, accessibleLabels, defaultLabel, ordering, priority,
+	maximumAllocation, maximumMB, maximumVCores, inPartition("*", capacity), inPartition("*", maximumCapacity),
+	submitACL, administerACL, userSettings+"*"+weightSuffix, parallelApps, maximumLifetime, defaultLifetime,
+	noPreemption, noIntraQueuePreemption, rationEnabled, flexibleEnabled),
 
 	known(minimumUserLimit, leavesOnly, "100"),
 	known(userLimitFactor, leavesOnly, "1"),
 	known(masterShare, leavesOnly),
-	known(accessibleLabels+".*."+masterShare, leavesOnly),
+	known(inPartition("*", masterShare), leavesOnly),
 	known(maximumApps, leavesOnly, "-1"),
 	known(sizeBasedWeight, leavesOnly, "false"),
+	known(priorityACL, leavesOnly, "*", ""),
+	known(defaultPriority, leavesOnly, "0"),
+	known(nodeSorting, leavesOnly, ""),
 
-	known("acl_submit_applications", noACLs, "*"),
-	known("acl_administer_queue", noACLs, "*"),
-	known("acl_application_max_priority", noPriorities, "*", ""),
-	known("default-application-priority", noPriorities, "0"),
-	known("priority", noPriorities, "0"),
-	known("user-settings.*.weight", noWeights, "1"),
-	known("disable_preemption", noPreemption, "false"),
-	known("intra-queue-preemption.disable_preemption", noPreemption, "false"),
-	known("maximum-application-lifetime", noLifetimes, "-1", "0"),
-	known("default-application-lifetime", noLifetimes, "-1", "0"),
-	known("max-parallel-apps", noParallel, "2147483647"),
-	known("multi-node-sorting.policy", noSorting, ""),
+	known(rationMaxQueues, creatorsOnly),
+	known(rationStrict, creatorsOnly, "false"),
+	known(rationPolicy, creatorsOnly),
+	known(rationTemplate+"*", creatorsOnly),
+	known(flexibleMaxQueues, creatorsOnly),
+	known(flexibleMaxDepth, creatorsOnly),
+	known(anyTemplate+"*", creatorsOnly),
+	known(leafTemplate+"*", creatorsOnly),
+	known(parentTemplate+"*", creatorsOnly),
+	known(autoRemoval, dynamicOnly, "true"),
+
 	known("ordering-policy.exclusive-enforced-partitions", noPartitioned, ""),
-	known("auto-create-child-queue.enabled", noAutoQueues, "false"),
-	known("auto-queue-creation-v2.enabled", noAutoQueues, "false"),
-	known("auto-create-child-queue.*", noAutoQueues),
-	known("auto-queue-creation-v2.*", noAutoQueues),
-	known("leaf-queue-template.*", noAutoQueues),
 	known("reservable", noBooking, "false"),
 	known("reservation-*", noBooking),
 	known("show-reservations-as-queues", noBooking, "false"),
@@ -90,9 +87,17 @@ var queueKeys = append(quiet(
 
 // clusterKeys holds the keys that belong to no queue.
 var clusterKeys = append(quiet(
-	keyCalculator, keyFlatAppLimit, keyContinueLooking, keyAsync, keyThreads, keyBacklog, keyMultiNode,
-	keyMultipleAssignments, keyHeartbeatContainers, keyHeartbeatOffSwitch,
+	keyCalculator, keyLegacyMode, keyFlatAppLimit, keyContinueLooking, keyAsync, keyThreads, keyBacklog, keyMultiNode,
+	keyMultipleAssignments, keyHeartbeatContainers, keyHeartbeatOffSwitch, keyNodeDelay, keyRackDelay, keyFullReset,
 	prefix+maximumApps, prefix+minimumUserLimit, prefix+userLimitFactor, prefix+masterShare,
+	prefix+parallelApps, keyUser+parallelApps, keyUser+"*."+parallelApps,
+	prefix+nodeSorting, keySortingNames, prefix+nodeSorting+".*.class",
+	prefix+flexibleMaxDepth, keyQueueExpiry, keyRationInterval,
+	keyMappings, keyMappingsOverride, keyRuleFormat, keyJSONRules, keyJSONRulesFile, keyRuleKinds, keyAppMappings,
+	keyMonitors, keyMonitorPolicies, keyLazyPreemption, keyObserveOnly, keyPreemptionInterval, keyPreemptionWait,
+	keyPerRound, keyDeadZone, keyDamping, keyBalance, keyBalanceWait,
+	keyIntraQueue, keyIntraQueueThreshold, keyIntraQueueLimit, keyIntraQueueOrder,
+	keyACLs, keyHighestPriority, keyAttempts, keyAttemptsLimit, keyMastersBorrow,
 	keyMinimumMB, keyMinimumVCores, keyMaximumMB, keyMaximumVCores, keyCompletedApps, keyHeartbeat, keySkipMultiplier,
 	keyNodeExpiry, keyMasterExpiry, keyContainerExpiry, keyDeadNodeExpiry, keyNonExclusive,
 	keyResourceTypes+".*.minimum-allocation", keyResourceTypes+".*.maximum-allocation",
@@ -100,40 +105,25 @@ var clusterKeys = append(quiet(
 	// These tune machinery that Capstan does not need.
 	keyResourceTypes, prefix+"schedule-asynchronously.scheduling-interval-ms", prefix+"application.fail-fast",
 	prefix+"user-metrics.enable", prefix+"queue.auto.refresh.monitoring-interval", "yarn.node-labels.enabled",
-	"yarn.webservice.mutation-api.version", prefix+"yarn.webservice.mutation-api.version"),
+	"yarn.webservice.mutation-api.version", prefix+"yarn.webservice.mutation-api.version",
+	prefix+nodeSorting+".*.sorting-interval.ms", prefix+"skip-allocate-on-nodes-with-reserved-containers",
+	keyPreemption+"select_based_on_reserved_containers", keyPreemption+"additional_res_balance_based_on_reserved_containers",
+	keyPreemption+"conservative-drf", keyPreemption+"intra-queue-preemption.conservative-drf",
+	keyPriorityPreemption+"enabled", keyPriorityPreemption+"reserved-container-delay-ms"),
 
-	known(keyLegacyMode, noMixedModes, "true"),
-	known(prefix+"queue-mappings", noPlacement, ""),
-	known(prefix+"queue-mappings-override.enable", noPlacement, "false"),
-	known(prefix+"mapping-rule-format", noPlacement, "legacy"),
-	known(prefix+"mapping-rule-json", noPlacement, ""),
-	known(prefix+"mapping-rule-json-file", noPlacement, ""),
-	known("yarn.scheduler.queue-placement-rules*", noPlacement, "", "user-group"),
-	known("yarn.acl.enable", noACLs, "false"),
-	known(prefix+"workflow-priority-mappings", noPriorities, ""),
-	known(prefix+"workflow-priority-mappings-override.enable", noPriorities, "false"),
-	known("yarn.cluster.max-application-priority", noPriorities, "0"),
-	known(prefix+"max-parallel-apps", noParallel, "2147483647"),
-	known(prefix+"user.max-parallel-apps", noParallel, "2147483647"),
-	known(prefix+"user.*.max-parallel-apps", noParallel, "2147483647"),
-	known(prefix+"node-locality-delay", noLocality, "40", "0", "-1"),
-	known(prefix+"rack-locality-additional-delay", noLocality, "-1"),
-	known(prefix+"rack-locality-full-reset", noLocality, "true"),
-	known(prefix+"multi-node-sorting.policy*", noSorting, ""),
-	known(prefix+"skip-allocate-on-nodes-with-reserved-containers", noSorting, "false"),
-	known(prefix+"auto-queue-creation-v2.*", noAutoQueues),
-	known("yarn.resourcemanager.monitor.capacity.queue-management.*", noAutoQueues),
-	known("yarn.resourcemanager.scheduler.monitor.enable", noPreemption, "false"),
-	known("yarn.resourcemanager.scheduler.monitor.policies", noPreemption, ""),
-	known("yarn.resourcemanager.monitor.capacity.preemption.*", noPreemption, "false"),
-	known(prefix+"lazy-preemption-enabled", noPreemption, "false"),
-	known(prefix+"ordering-policy.priority-utilization.*", noPreemption, "false"),
+	known(keyPriorityPreemption+"allow-move-reservation", noMoves, "false"),
+	known(prefix+"workflow-priority-mappings", noWorkflows, ""),
+	known(prefix+"workflow-priority-mappings-override.enable", noWorkflows, "false"),
+	known("yarn.resourcemanager.application-tag-based-placement.enable", noTags, "false"),
+	known("yarn.admin.acl", noAdminList, "*", ""),
+	known("yarn.node-labels.exclusive-enforced-partitions", noPartitioned, ""),
 	known("yarn.resourcemanager.reservation-system.enable", noBooking, "false"),
 	known(keyResourceTypes+".*.units", noUnits, ""),
-	known("yarn.resourcemanager.scheduler.class", noPlugins,
-		"org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler"),
+	known("yarn.resourcemanager.scheduler.class", noPlugins, resourceManager+"scheduler.capacity.CapacityScheduler"),
 	known("yarn.scheduler.configuration.store.class", noPlugins, "file"),
-	known("yarn.resourcemanager.placement-constraints.handler", noPlugins, "disabled"),
+	known("yarn.resourcemanager.placement-constraints.handler", noConstraints, "disabled"),
+	known("yarn.resourcemanager.opportunistic-container-allocation.enabled", noOpportunism, "false"),
+	known("yarn.resourcemanager.auto-update.containers", noResizing, "false"),
 )
 
 func lookUp(table []knownKey, name string) (knownKey, bool) {
@@ -146,6 +136,11 @@ func lookUp(table []knownKey, name string) (knownKey, bool) {
 	return knownKey{}, false
 }
 
+// unsupported tells a key that never works from one that stands in the wrong place.
+func (k knownKey) unsupported() bool {
+	return !slices.Contains([]string{"", leavesOnly, creatorsOnly, dynamicOnly}, k.notice)
+}
+
 func (k knownKey) changesNothing(value string) bool {
 	value = strings.TrimSpace(value)
 	return k.notice == "" || slices.ContainsFunc(k.neutral, func(neutral string) bool {
@@ -154,7 +149,7 @@ func (k knownKey) changesNothing(value string) bool {
 }
 
 // schedulerPrefixes take in misspelt keys too, so that they get their warning.
-var schedulerPrefixes = []string{prefix, "yarn.scheduler.min", "yarn.scheduler.max", keyResourceTypes, "capstan."}
+var schedulerPrefixes = []string{prefix, "yarn.scheduler.min", "yarn.scheduler.max", keyResourceTypes, keyPreemption, "capstan."}
 
 // concernsScheduler tells the scheduler's keys from the rest of yarn-site.xml.
 func concernsScheduler(key string) bool {

@@ -5,6 +5,10 @@
 // Properties into a Config. Parse is the one validator: checking a file,
 // applying it and starting a cluster all go through it. Start with parse.go
 // for the meaning of keys, and with source.go for files.
+//
+// A Config also answers what follows from settings alone: what each queue is due
+// (divide.go), where an app goes (place.go), who may do what (access.go), and
+// what an auto-created queue looks like (dynamic.go).
 package config
 
 import (
@@ -54,6 +58,15 @@ type Config struct {
 
 	// byName holds each queue under its path and under its last part.
 	byName map[string][]*Queue
+	// legacy is legacy queue mode, in which siblings state their capacities in one way.
+	legacy          bool
+	checksACLs      bool
+	highestPriority int32
+	parallelByUser  map[string]int
+	rules           []rule
+	// rulesOverride runs the rules even for an app that names its queue.
+	rulesOverride bool
+	*inputs
 }
 
 // Async configures the schedule threads.
@@ -93,29 +106,6 @@ type Locality struct {
 	NodeDelay, RackAdditionalDelay int
 	// FullReset makes a rack-local container, too, start the wait afresh.
 	FullReset bool
-}
-
-// Preemption configures how containers are taken back.
-type Preemption struct {
-	Enabled, ObserveOnly bool
-	// Lazy kills a victim only when its room is about to be used.
-	Lazy bool
-	// Balance also evens out what queues hold beyond their guarantees, after BalanceWait.
-	Balance bool
-	// Interval is the time between rounds, and Wait that from a warning to the kill.
-	Interval, Wait, BalanceWait time.Duration
-	// PerRound is a fraction of the cluster, DeadZone of a queue's guarantee, and Damping of its excess.
-	PerRound, DeadZone, Damping float64
-	IntraQueue                  IntraQueue
-}
-
-// IntraQueue configures preemption among the apps of one leaf.
-type IntraQueue struct {
-	Enabled bool
-	// PriorityFirst lets an app's priority override user limits.
-	PriorityFirst bool
-	// Threshold is the usage from which it acts, and Limit the most that a round takes, as fractions of the guarantee.
-	Threshold, Limit float64
 }
 
 // Queue is one queue's settings, with inheritance and defaults resolved.
@@ -162,9 +152,26 @@ type Queue struct {
 	MaximumApps        int
 	MaximumAppsPerUser int
 
-	shares map[string]Share
-	// unlisted is the share of a label that the configuration does not name.
-	unlisted Share
+	// index is the queue's place in Config.Queues.
+	index int
+	// shares is sorted by label, so the default partition comes first.
+	shares []share
+	nursery
+	// sources are the starts of the keys that configure an auto-created queue, the strongest first.
+	sources []string
+	busy    bool
+
+	submitters, administrators acl
+	// priorityGrants has the highest first.
+	priorityGrants  []priorityGrant
+	defaultPriority int32
+	weights         userWeights
+	// maximumApps is unset where it is derived.
+	maximumApps int
+	// lifetimeKey is the nearest key, from here up, that sets a default lifetime.
+	lifetimeKey string
+	// intraQueueShield is NoIntraQueuePreemption without the effect of NoPreemption.
+	intraQueueShield bool
 }
 
 // Share is a queue's part of one partition. All its numbers are fractions.
@@ -177,19 +184,12 @@ type Share struct {
 }
 
 // Leaf reports whether the queue takes apps.
-func (q *Queue) Leaf() bool { return len(q.Children) == 0 }
+func (q *Queue) Leaf() bool { return len(q.Children) == 0 && q.creates == nothing }
 
 // Share returns the queue's part of a partition. The empty label is the default partition.
 func (q *Queue) Share(label string) Share {
-	if share, ok := q.shares[label]; ok {
-		return share
+	if s := q.share(label); s != nil {
+		return Share{s.whole, s.wholeCeiling, s.masters}
 	}
-	share := q.unlisted
-	for above := q.Parent; above != nil; above = above.Parent {
-		if inherited, ok := above.shares[label]; ok {
-			share.Maximum = inherited.Maximum
-			break
-		}
-	}
-	return share
+	return Share{Maximum: 1, Masters: q.MasterShare(label)}
 }

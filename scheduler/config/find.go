@@ -25,16 +25,27 @@ func (c *Config) Find(name string) (*Queue, error) {
 			names, leaves = append(names, q.Name), append(leaves, q)
 		}
 	}
+	if len(leaves) == 0 {
+		return nil, fmt.Errorf("%w %s; there is no leaf yet, so give the full path of one to create", ErrUnknownQueue, shown(name))
+	}
 	if meant := nearest(name[strings.LastIndex(name, ".")+1:], names); meant != "" {
 		return nil, fmt.Errorf("%w %s; did you mean %s?", ErrUnknownQueue, shown(name), paths(c.byName[meant]))
 	}
 	return nil, fmt.Errorf("%w %s; the queues that take apps are %s", ErrUnknownQueue, shown(name), paths(leaves))
 }
 
+// only is Find without the search for what was meant. It returns nil in place of an error.
+func (c *Config) only(name string) *Queue {
+	if matches := c.byName[name]; len(matches) == 1 {
+		return matches[0]
+	}
+	return nil
+}
+
 // atPath is Find for full paths only, and returns nil where there is no queue.
 func (c *Config) atPath(path string) *Queue {
-	if matches := c.byName[path]; len(matches) == 1 && matches[0].Path == path {
-		return matches[0]
+	if q := c.only(path); q != nil && q.Path == path {
+		return q
 	}
 	return nil
 }

@@ -23,48 +23,20 @@ func (c *Config) KnowsLabel(label string) bool {
 // nameLabel records a label that a key names, and reports whether it is usable.
 func (p *parser) nameLabel(key, label string) bool {
 	switch {
-	case p.labels[label]:
+	case p.labels[label] != "":
 	case label == "" || len(label) > maxLabelBytes || strings.ContainsAny(label, ",*&|") || strings.ContainsFunc(label, invisible):
 		p.refuse(key, "names the label %s; a label is one word of up to %d bytes", shown(label), maxLabelBytes)
 	case len(p.labels) == maxLabels:
 		p.refuse(key, "takes the configuration past %d labels; remove some", maxLabels)
 	default:
-		p.labels[label] = true
+		p.labels[label] = key
 	}
-	return p.labels[label]
-}
-
-// indexLabelKeys finds the labels that each queue configures. Root configures them all.
-func (p *parser) indexLabelKeys() {
-	p.labelKeys = map[string]map[string]string{rootPath: {}}
-	for _, key := range p.keys {
-		path, rest, found := strings.Cut(key, "."+accessibleLabels+".")
-		path, ours := strings.CutPrefix(path, prefix)
-		if !found || !ours || p.cfg.atPath(path) == nil {
-			continue
-		}
-		label, setting, _ := strings.Cut(rest, ".")
-		if !slices.Contains([]string{capacity, maximumCapacity, masterShare}, setting) {
-			continue
-		}
-		if !p.nameLabel(key, label) {
-			p.read[key] = true
-			continue
-		}
-		if p.labelKeys[path] == nil {
-			p.labelKeys[path] = map[string]string{}
-		}
-		for _, owner := range []string{path, rootPath} {
-			if p.labelKeys[owner][label] == "" {
-				p.labelKeys[owner][label] = key
-			}
-		}
-	}
+	return p.labels[label] != ""
 }
 
 // readAccess reads which labels a queue may use, and its default label.
 func (p *parser) readAccess(q *Queue) {
-	key := q.key(accessibleLabels)
+	key := p.key(q, accessibleLabels)
 	listed, set := p.list(key)
 	all := slices.Contains(listed, anyLabel)
 	listed = slices.DeleteFunc(listed, func(label string) bool { return label == anyLabel || !p.nameLabel(key, label) })
@@ -87,7 +59,7 @@ func (p *parser) readAccess(q *Queue) {
 			if parent.Accessible(label) {
 				q.Labels = append(q.Labels, label)
 			} else {
-				p.refuse(key, "lists %s, which %s may not use; add it to %s", label, parent.Path, parent.key(accessibleLabels))
+				p.refuse(key, "lists %s, which %s may not use; add it to %s", label, parent.Path, p.key(parent, accessibleLabels))
 			}
 		}
 	}
@@ -95,7 +67,7 @@ func (p *parser) readAccess(q *Queue) {
 }
 
 func (p *parser) readDefaultLabel(q *Queue) {
-	key := q.key(defaultLabel)
+	key := p.key(q, defaultLabel)
 	label, set := p.text(key)
 	// Hadoop hands the default down only to a child that keeps all of its parent's labels.
 	if parent := q.Parent; !set && parent != nil && q.AllLabels == parent.AllLabels && len(q.Labels) == len(parent.Labels) {
@@ -104,12 +76,13 @@ func (p *parser) readDefaultLabel(q *Queue) {
 	switch {
 	case label == "" || !p.nameLabel(key, label):
 	case q.Leaf() && !q.Accessible(label):
-		p.refuse(key, "comes to %s, which the queue may not use; add it to %s", label, q.key(accessibleLabels))
+		p.refuse(key, "comes to %s, which the queue may not use; add it to %s", label, p.key(q, accessibleLabels))
 	default:
 		q.DefaultLabel = label
 	}
 }
 
+// finishLabels lists the labels, and gives root all of each.
 func (p *parser) finishLabels() {
 	p.cfg.NonExclusive = map[string]bool{}
 	shared, _ := p.list(keyNonExclusive)
@@ -119,8 +92,21 @@ func (p *parser) finishLabels() {
 		}
 	}
 	p.cfg.Labels = slices.Sorted(maps.Keys(p.labels))
-	root := p.cfg.Root
-	for _, label := range p.cfg.Labels {
-		root.shares[label] = Share{Capacity: 1, Maximum: 1, Masters: root.unlisted.Masters}
+
+	configured := map[string]string{}
+	for _, q := range slices.Backward(p.cfg.Queues) {
+		for _, s := range q.shares {
+			configured[s.label] = s.key
+		}
 	}
+	root := p.cfg.Root
+	shares := []share{root.shares[0]}
+	for _, label := range p.cfg.Labels {
+		if own := root.share(label); own != nil {
+			shares = append(shares, *own)
+		} else {
+			shares = append(shares, share{label: label, terms: &terms{key: configured[label], ceiling: 1, masters: p.defaults.masters}})
+		}
+	}
+	root.shares = shares
 }

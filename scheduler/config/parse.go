@@ -2,10 +2,8 @@ package config
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"capstan/scheduler/resource"
@@ -24,25 +22,40 @@ const (
 	maxLabelBytes = 255
 	maxThreads    = 64
 	maxBacklog    = 10_000
+	maxAttempts   = 10_000
 	maxCompleted  = 1_000_000
 )
 
-// parser holds the state of one Parse.
+// inputs are what reading one more queue takes, so a Config keeps them.
+type inputs struct {
+	properties     Properties
+	keys           []string // sorted
+	defaults       defaults
+	clusterMaximum resource.Amounts
+}
+
+// parser holds the state of one Parse, or of reading some auto-created queues.
 type parser struct {
-	properties Properties
-	keys       []string // sorted
-	positions  map[string]position
-	read       map[string]bool
+	*inputs
+	cfg       *Config
+	positions map[string]position
+	read      map[string]bool
 
 	problems, warnings messages
+	notes              groups
 
-	cfg            *Config
-	leafDefaults   leafDefaults
-	clusterMaximum resource.Amounts
-	resourceNames  resource.Types
-	labels         map[string]bool
-	// labelKeys holds, by queue path and label, a key that configures that label.
-	labelKeys map[string]map[string]string
+	resourceNames resource.Types
+	// labels holds the first key that names each label.
+	labels map[string]string
+	// uselessLabels have had a warning that a queue has no capacity there.
+	uselessLabels map[string]bool
+}
+
+func newParser(cfg *Config) *parser {
+	return &parser{
+		inputs: cfg.inputs, cfg: cfg, read: map[string]bool{},
+		resourceNames: resource.BaseTypes(), labels: map[string]string{}, uselessLabels: map[string]bool{},
+	}
 }
 
 // Parse validates properties. Its error wraps ErrInvalid and lists the problems.
@@ -55,38 +68,49 @@ func Parse(properties Properties) (cfg *Config, warnings []string, err error) {
 }
 
 func parse(properties Properties, positions map[string]position) (*Config, []string, error) {
-	p := &parser{
-		properties:    properties,
-		keys:          slices.Sorted(maps.Keys(properties)),
-		positions:     positions,
-		read:          make(map[string]bool, len(properties)),
-		cfg:           &Config{byName: map[string][]*Queue{}},
-		resourceNames: resource.BaseTypes(),
-		labels:        map[string]bool{},
-	}
+	p := newParser(&Config{
+		byName: map[string][]*Queue{},
+		inputs: &inputs{properties: maps.Clone(properties), keys: slices.Sorted(maps.Keys(properties))},
+	})
+	p.positions = positions
 	p.checkBounds()
 	p.readCluster()
-	p.readThreads()
-	p.readLiveness()
-	p.readClusterAllocation()
-	p.readLeafDefaults()
+	p.readRules()
 	if !p.buildTree() {
 		return nil, p.warnings.list(), p.problems.err()
 	}
-	p.indexLabelKeys()
 	for _, q := range p.cfg.Queues {
 		p.readQueue(q)
 	}
-	p.readShares()
+	p.checkTree()
+	p.checkRules()
+	if len(p.problems.lines) == 0 {
+		p.advise()
+	}
+	p.explainUnread()
 	for _, q := range p.cfg.Queues {
-		if q.Leaf() {
-			p.deriveAppLimits(q)
+		q.MaximumApps, q.MaximumAppsPerUser = p.cfg.AppLimits(q, func(label string) float32 { return q.share(label).whole })
+	}
+	return p.cfg, p.warnings.list(), p.problems.err()
+}
+
+// checkTree checks what depends on more than one queue.
+func (p *parser) checkTree() {
+	for _, q := range p.cfg.Queues {
+		if q.creates != nothing {
+			p.checkTemplates(q)
 		}
 	}
 	p.finishLabels()
-	p.cfg.setDefaults()
-	p.explainUnread()
-	return p.cfg, p.warnings.list(), p.problems.err()
+	p.cfg.weigh()
+	for _, q := range p.cfg.Queues {
+		if p.cfg.legacy && q.Parent != nil {
+			p.checkOwnMode(q)
+		}
+		if p.cfg.legacy && len(q.Children) > 0 {
+			p.checkSiblings(q)
+		}
+	}
 }
 
 // refuse records a problem, as a sentence that starts with the key.
@@ -98,6 +122,9 @@ func (p *parser) refuse(key, format string, args ...any) {
 func (p *parser) warn(key, format string, args ...any) {
 	p.warnings.add(p.positions[key], "%s "+format, append([]any{shown(key)}, args...)...)
 }
+
+// note records a warning that many keys may share. Of each kind of key, one is named.
+func (p *parser) note(notice, kind, key string) { p.notes.add(notice, kind, key) }
 
 func (p *parser) checkBounds() {
 	total := 0
@@ -121,60 +148,4 @@ func fitsXML(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
 		return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
 	})
-}
-
-func (p *parser) readCluster() {
-	p.cfg.MaximumApps = p.integer(prefix+maximumApps, 10_000, 0, math.MaxInt32)
-	if p.cfg.MaximumApps == 0 {
-		p.warn(prefix+maximumApps, "is 0, so every app is refused; raise it")
-	}
-	p.cfg.CompletedApps = p.integer(keyCompletedApps, 10_000, 0, maxCompleted)
-	p.cfg.ContinueLooking = p.boolean(keyContinueLooking, true)
-
-	class, set := p.text(keyCalculator)
-	switch strings.TrimPrefix(class, calculatorPackage) {
-	case dominantCalculator:
-		p.cfg.Dominant = true
-	case memoryCalculator:
-	default:
-		if set {
-			p.refuse(keyCalculator, "is %s; give %s or %s", shown(class), calculatorPackage+dominantCalculator, calculatorPackage+memoryCalculator)
-		}
-	}
-}
-
-func (p *parser) readThreads() {
-	p.cfg.Async = Async{
-		Enabled:   p.boolean(keyAsync, true),
-		Threads:   p.integer(keyThreads, 1, 1, maxThreads),
-		Backlog:   p.integer(keyBacklog, 4, 1, maxBacklog),
-		MultiNode: p.boolean(keyMultiNode, false),
-	}
-	containers := p.integer(keyHeartbeatContainers, 100, -1, math.MaxInt32)
-	switch {
-	case !p.boolean(keyMultipleAssignments, true) || containers == 0:
-		containers = 1
-	case containers == -1:
-		containers = math.MaxInt
-	}
-	p.cfg.PerHeartbeat = PerHeartbeat{containers, max(1, p.integer(keyHeartbeatOffSwitch, 1, -1, math.MaxInt32))}
-}
-
-func (p *parser) readLiveness() {
-	heartbeat := p.duration(keyHeartbeat, time.Second)
-	nodeExpiry := func(key string, fallback time.Duration) time.Duration {
-		expiry := p.duration(key, fallback)
-		if expiry < heartbeat {
-			p.refuse(key, "is %s, so nodes would be lost between heartbeats; raise it, or lower %s from %s", expiry, keyHeartbeat, heartbeat)
-		}
-		return expiry
-	}
-	p.cfg.Liveness = Liveness{
-		Heartbeat:       heartbeat,
-		Skip:            heartbeat * time.Duration(p.integer(keySkipMultiplier, 2, 1, int(min(100*maxWait/heartbeat, 1_000_000)))),
-		DeadNodeExpiry:  nodeExpiry(keyDeadNodeExpiry, max(time.Minute, 2*heartbeat)),
-		NodeExpiry:      nodeExpiry(keyNodeExpiry, 10*time.Minute),
-		MasterExpiry:    p.duration(keyMasterExpiry, 10*time.Minute),
-		ContainerExpiry: p.duration(keyContainerExpiry, 10*time.Minute),
-	}
 }

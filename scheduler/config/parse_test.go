@@ -29,7 +29,11 @@ func TestUnsetKeysTakeTheirDefaults(t *testing.T) {
 	expect(t, "heartbeat", cfg.PerHeartbeat, PerHeartbeat{100, 1})
 	expect(t, "liveness", cfg.Liveness, Liveness{time.Second, 2 * time.Second, time.Minute, 10 * time.Minute, 10 * time.Minute, 10 * time.Minute})
 	a := found(t, cfg, "a")
-	expect(t, "share", a.Share(""), Share{0.4, 1, 0.1})
+	expect(t, "share", shareOf(t, cfg, "a", ""), [3]float32{400, 1000, 0.1})
+	expect(t, "locality", cfg.Locality, Locality{40, -1, true})
+	expect(t, "attempts", []int{cfg.MaxAttempts, cfg.MaxAttemptsLimit}, []int{2, 2})
+	expect(t, "dynamic queues", []time.Duration{cfg.QueueExpiry, cfg.RationInterval}, []time.Duration{5 * time.Minute, 1500 * time.Millisecond})
+	expect(t, "parallel apps", []int{a.MaxParallelApps, cfg.UserMaxParallelApps("ana")}, []int{math.MaxInt, math.MaxInt})
 	expect(t, "user limit", []float32{a.MinimumUserLimit, a.UserLimitFactor}, []float32{100, 1})
 	expect(t, "flags", []bool{a.Fair, a.Stopped, a.AllLabels}, []bool{false, false, true})
 	expect(t, "maximum", a.MaximumAllocation, resource.Amounts{})
@@ -58,8 +62,8 @@ func TestQueuesMultiplyAndInherit(t *testing.T) {
 		root.a.x.maximum-am-resource-percent=0.5f; root.b.ordering-policy=fair; root.b.ordering-policy.fair.enable-size-based-weight=true`))
 	x, y, b := found(t, cfg, "x"), found(t, cfg, "root.a.y"), found(t, cfg, "b")
 	expect(t, "order", paths(cfg.Queues), "root, root.a, root.a.x, root.a.y, root.b")
-	expect(t, "x", x.Share(""), Share{0.1, 0.25, 0.5})
-	expect(t, "y", y.Share(""), Share{0.3, 0.5, 0.1})
+	expect(t, "x", shareOf(t, cfg, "x", ""), [3]float32{100, 250, 0.5})
+	expect(t, "y", shareOf(t, cfg, "y", ""), [3]float32{300, 500, 0.1})
 	expect(t, "factors", []float32{x.UserLimitFactor, y.UserLimitFactor}, []float32{3, -1})
 	expect(t, "flags", []bool{x.Stopped, b.Stopped, b.Fair, b.SizeBasedWeight}, []bool{true, false, true, true})
 }
@@ -77,11 +81,11 @@ func TestLabels(t *testing.T) {
 	expect(t, "access", []bool{cfg.Root.Accessible("fpga"), x.Accessible("ssd"), y.Accessible("ssd"), b.Accessible("gpu"), b.Accessible("")},
 		[]bool{true, true, false, false, true})
 	expect(t, "a default reaches only a child with all its parent's labels", []string{x.DefaultLabel, y.DefaultLabel}, []string{"gpu", ""})
-	expect(t, "root", cfg.Root.Share("ssd"), Share{1, 1, 0.1})
-	expect(t, "configured", x.Share("gpu"), Share{1, 0.5, 0.3})
-	expect(t, "configured above", y.Share("gpu"), Share{0, 0.5, 0.1})
-	expect(t, "unnamed", x.Share("fpga"), Share{0, 1, 0.1})
-	expect(t, "the app limit follows the largest share", x.MaximumApps, 10_000)
+	expect(t, "root", shareOf(t, cfg, "root", "ssd"), [3]float32{1000, 1000, 0.1})
+	expect(t, "configured", shareOf(t, cfg, "x", "gpu"), [3]float32{1000, 500, 0.3})
+	expect(t, "configured only above", shareOf(t, cfg, "y", "gpu"), [3]float32{0, 0, 0.1})
+	expect(t, "a label that nothing names is open", shareOf(t, cfg, "x", "fpga"), [3]float32{0, 1000, 0.1})
+	expect(t, "the app limit follows the largest share", appLimits(t, cfg, "x", smallCluster)[0], 10_000)
 }
 
 func TestAllocations(t *testing.T) {
@@ -106,8 +110,7 @@ func TestAppLimits(t *testing.T) {
 		// In float32, 100 * 0.53 is just under 53.
 		"maximum-applications=100; root.a.capacity=53; root.b.capacity=47": {52, 52},
 	} {
-		a := found(t, parsed(t, settings(twoLeaves+extra)), "a")
-		expect(t, extra, [2]int{a.MaximumApps, a.MaximumAppsPerUser}, want)
+		expect(t, extra, appLimits(t, parsed(t, settings(twoLeaves+extra)), "a", smallCluster), want)
 	}
 }
 

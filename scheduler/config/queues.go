@@ -24,11 +24,9 @@ func (p *parser) buildTree() bool {
 }
 
 func (p *parser) addQueue(q *Queue, depth int) {
-	p.cfg.Queues = append(p.cfg.Queues, q)
-	p.cfg.byName[q.Path] = []*Queue{q}
-	if q.Name != rootPath { // which is always a path
-		p.cfg.byName[q.Name] = append(p.cfg.byName[q.Name], q)
-	}
+	p.cfg.enlist(q)
+	p.cfg.register(q)
+	p.readNursery(q)
 	key := q.key(children)
 	names, _ := p.list(key)
 	for _, name := range names {
@@ -56,24 +54,48 @@ func validQueueName(name string) bool {
 	return name != "" && len(name) <= maxNameBytes && !strings.Contains(name, ".") && !strings.ContainsFunc(name, invisible)
 }
 
-// readQueue reads all but the queue's shares. Its parent must have been read.
+// register makes a queue findable. An auto-created one never makes a static one's short name ambiguous.
+func (c *Config) register(q *Queue) {
+	c.byName[q.Path] = []*Queue{q}
+	namesakes := c.byName[q.Name]
+	if q.Name != rootPath && (!q.Dynamic || len(namesakes) == 0 || namesakes[0].Dynamic) { // root is always a path
+		c.byName[q.Name] = append(namesakes, q)
+	}
+}
+
+// enlist appends a queue and all below it to c.Queues.
+func (c *Config) enlist(q *Queue) {
+	q.index, c.Queues = len(c.Queues), append(c.Queues, q)
+	for _, child := range q.Children {
+		c.enlist(child)
+	}
+}
+
+// readQueue reads a queue's settings. Its parent must have been read.
 func (p *parser) readQueue(q *Queue) {
 	p.readState(q)
 	p.readAccess(q)
+	p.readShares(q)
 	p.readQueueAllocation(q)
+	p.readOrdering(q)
+	p.readACLs(q)
+	p.readLifetimes(q)
+	p.readShields(q)
+	p.readUserWeights(q)
+	q.MaxParallelApps = p.parallelApps(p.key(q, parallelApps), p.defaults.parallelApps)
 	if !q.Leaf() {
-		p.checkParentOrdering(q)
 		return
 	}
-	p.readLeafOrdering(q)
-	q.MinimumUserLimit = p.minimumUserLimit(q.key(minimumUserLimit), p.leafDefaults.minimumUserLimit)
-	q.UserLimitFactor = p.userLimitFactor(q.key(userLimitFactor), p.leafDefaults.userLimitFactor)
+	p.readUserLimits(q)
+	p.readAppPriorities(q)
+	q.maximumApps = p.integer(p.key(q, maximumApps), unset, unset, math.MaxInt32)
+	q.BinPacking = p.nodeSorting(p.key(q, nodeSorting), p.defaults.binPacking)
 }
 
 func (p *parser) readState(q *Queue) {
 	parentStopped := q.Parent != nil && q.Parent.Stopped
 	q.Stopped = parentStopped
-	key := q.key(state)
+	key := p.key(q, state)
 	switch value, set := p.text(key); {
 	case !set:
 	case strings.EqualFold(value, "STOPPED"):
@@ -85,102 +107,10 @@ func (p *parser) readState(q *Queue) {
 	}
 }
 
-const policyPackage = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.policy."
-
-func (p *parser) readLeafOrdering(q *Queue) {
-	key := q.key(ordering)
-	switch policy, _ := p.text(key); policy {
-	case "", "fifo", policyPackage + "FifoOrderingPolicy":
-	case "fair", policyPackage + "FairOrderingPolicy":
-		q.Fair = true
-	case "fifo-with-partitions", "fifo-for-pending-apps":
-		p.warn(key, "is %s, which is plain fifo in this version", policy)
-	default:
-		p.refuse(key, "is %s; a leaf queue takes fifo or fair", shown(policy))
-	}
-	q.SizeBasedWeight = p.boolean(q.key(sizeBasedWeight), false) && q.Fair
-}
-
-func (p *parser) checkParentOrdering(q *Queue) {
-	key := q.key(ordering)
-	switch policy, _ := p.text(key); policy {
-	case "", "utilization":
-	case "priority-utilization":
-		p.warn(key, "is priority-utilization, but queue priorities have no effect in this version")
-	case "fifo", "fair":
-		p.warn(key, "is %s, which has no effect on a parent queue (Hadoop 3 refuses it); set it on the leaves", policy)
-	default:
-		p.refuse(key, "is %s; a parent queue takes utilization or priority-utilization", shown(policy))
-	}
-}
-
-// leafDefaults are the cluster-wide values of the settings that a leaf may override.
-type leafDefaults struct {
-	minimumUserLimit, userLimitFactor, masters float32
-	// flatAppLimit replaces the derived app limits, if it is positive.
-	flatAppLimit int
-}
-
-func (p *parser) readLeafDefaults() {
-	p.leafDefaults = leafDefaults{
-		minimumUserLimit: p.minimumUserLimit(prefix+minimumUserLimit, 100),
-		userLimitFactor:  p.userLimitFactor(prefix+userLimitFactor, 1),
-		masters:          p.masters(prefix+masterShare, 0.1),
-		flatAppLimit:     p.integer(keyFlatAppLimit, -1, -1, math.MaxInt32),
-	}
-}
-
-func (p *parser) minimumUserLimit(key string, fallback float32) float32 {
-	limit := p.number(key, fallback, maxNumber, "a percentage from 0 to 100")
-	if limit > 100 {
-		p.warn(key, "is %v, and counts as 100; to let one user borrow, raise %s", limit, userLimitFactor)
-	}
-	return min(limit, 100)
-}
-
-func (p *parser) userLimitFactor(key string, fallback float32) float32 {
-	return p.number(key, fallback, maxNumber, "a multiple of the queue's capacity, such as 1.5, or -1 for no cap", -1)
-}
-
 func (p *parser) masters(key string, fallback float32) float32 {
-	share := p.number(key, fallback, maxNumber, "a fraction from 0 to 1")
+	share := p.number(key, fallback, "a fraction from 0 to 1")
 	if share > 1 && p.read[key] {
 		p.warn(key, "is %v, which lets masters fill the queue; despite its name it is a fraction, so 10%% is 0.1", share)
 	}
 	return share
 }
-
-// deriveAppLimits needs the leaf's shares. It multiplies in float32 and in
-// Hadoop's order, since the truncation shows the last bit.
-func (p *parser) deriveAppLimits(q *Queue) {
-	key := q.key(maximumApps)
-	q.MaximumApps = p.integer(key, -1, -1, math.MaxInt32)
-	switch flat := p.leafDefaults.flatAppLimit; {
-	case q.MaximumApps >= 0:
-	case flat > 0:
-		q.MaximumApps = min(flat, p.cfg.MaximumApps)
-	default:
-		var largest float32
-		for _, share := range q.shares {
-			largest = max(largest, share.Capacity)
-		}
-		q.MaximumApps = truncate(float32(p.cfg.MaximumApps) * largest)
-		// After a problem the capacities may be stand-ins.
-		if q.MaximumApps == 0 && p.cfg.MaximumApps > 0 && !q.Stopped && len(p.problems.lines) == 0 {
-			p.warnings.add(p.positions[q.key(capacity)], "%s refuses every app: its app limit, %s of %d, rounds to 0; set %s",
-				q.Path, percent(largest), p.cfg.MaximumApps, key)
-		}
-	}
-
-	q.MaximumAppsPerUser = q.MaximumApps
-	if q.UserLimitFactor != -1 {
-		perUser := float32(float32(q.MaximumApps)*(q.MinimumUserLimit/100)) * q.UserLimitFactor
-		q.MaximumAppsPerUser = min(q.MaximumApps, truncate(perUser))
-	}
-	if q.MaximumApps > 0 && q.MaximumAppsPerUser == 0 && !q.Stopped {
-		p.warnings.add(p.positions[q.key(capacity)], "%s refuses every app: its app limit per user, %d x %v%% x %v, rounds to 0; raise %s, %s or %s",
-			q.Path, q.MaximumApps, q.MinimumUserLimit, q.UserLimitFactor, key, minimumUserLimit, userLimitFactor)
-	}
-}
-
-func truncate(n float32) int { return int(min(float64(n), math.MaxInt32)) }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -26,8 +25,14 @@ type document struct {
 	depth   int
 }
 
-func (l *loader) readDocument(file string, data []byte) error {
+// withoutBOM turns text with a byte-order mark into UTF-8, and leaves other text alone.
+func withoutBOM(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+func (l *loader) readDocument(file string, data []byte) error {
+	text, err := withoutBOM(data)
 	if err != nil {
 		return invalidAt(position{file: file}, "%v; save the file as UTF-8", err)
 	}
@@ -185,10 +190,7 @@ func (d *document) includedFile(start xml.StartElement) (string, error) {
 	if href == "" {
 		return "", invalidAt(d.here(), "this include names no file; give it an href")
 	}
-	if !path.IsAbs(href) {
-		href = path.Join("/", path.Dir(d.file), href)
-	}
-	file := strings.TrimPrefix(path.Clean(href), "/")
+	file := beside(d.file, href)
 	if slices.Contains(d.including, file) {
 		return "", invalidAt(d.here(), "%s includes itself; remove this include", position{file: file})
 	}

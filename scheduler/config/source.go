@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 )
 
 const (
@@ -57,7 +58,44 @@ func Load(fsys fs.FS, name string) (*Source, error) {
 			return nil, err
 		}
 	}
-	return l.flatten(name)
+	source, err := l.flatten(name)
+	if err == nil {
+		err = l.inlineRules(source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return source, nil
+}
+
+// inlineRules puts the text of a file of JSON rules in place of its name, so that servers need no file.
+func (l *loader) inlineRules(s *Source) error {
+	value := func(key string) string { return strings.TrimSpace(s.Properties[key]) }
+	name, at := value(keyJSONRulesFile), s.positions[keyJSONRulesFile]
+	if name == "" || value(keyJSONRules) != "" || !strings.EqualFold(value(keyRuleFormat), "json") {
+		return nil
+	}
+	file := beside(at.file, name)
+	data, err := l.readFile(file)
+	if err == nil {
+		data, err = withoutBOM(data)
+	}
+	if errors.Is(err, ErrInvalid) {
+		return err
+	} else if err != nil {
+		return invalidAt(at, "%v; correct %s", err, keyJSONRulesFile)
+	}
+	delete(s.Properties, keyJSONRulesFile)
+	s.Properties[keyJSONRules], s.positions[keyJSONRules] = string(data), position{file: file}
+	return nil
+}
+
+// beside resolves a path that one file gives for another.
+func beside(file, name string) string {
+	if !path.IsAbs(name) {
+		name = path.Join("/", path.Dir(file), name)
+	}
+	return strings.TrimPrefix(path.Clean(name), "/")
 }
 
 // Parse is the function Parse, with files and lines in its messages and with the reader's own warnings.

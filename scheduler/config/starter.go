@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -22,12 +23,13 @@ func friendlyCluster() Properties {
 		keyMinimumMB:         "128",
 		keyMinimumVCores:     "1",
 		prefix + masterShare: "0.5",
+		keyHighestPriority:   "100",
 	}
 }
 
 // Starter returns a first configuration for a list such as "a=50,b=30,c=20".
 // Each number is a percentage of the parent, as in "eng=60,eng.ml=50,eng.etl=50,ops=40".
-// Every leaf orders its apps fairly, and one user may borrow all that is idle.
+// Every leaf orders its apps fairly, and one user may borrow all that is idle, which preemption takes back.
 func Starter(spec string) (Properties, error) {
 	if strings.TrimSpace(spec) == "" {
 		spec = "default=100"
@@ -35,6 +37,9 @@ func Starter(spec string) (Properties, error) {
 	properties := friendlyCluster()
 	// Without this a leaf's app limit follows its capacity, and a small one's comes to 0.
 	properties[keyFlatAppLimit] = "10000"
+
+	// Kills are exact, so there is no reason to take back only part of what is due.
+	maps.Copy(properties, Properties{keyMonitors: "true", keyIntraQueue: "true", keyPerRound: "1", keyDamping: "1"})
 
 	var queues []*Queue
 	childNames := map[string][]string{}

@@ -9,7 +9,7 @@ import (
 )
 
 func TestOneUserCanFillAFirstCluster(t *testing.T) {
-	check := func(properties Properties, leaves string, fair bool) {
+	check := func(properties Properties, leaves string, starter bool) {
 		t.Helper()
 		cfg, warnings, err := Parse(properties)
 		if err != nil || len(warnings) > 0 {
@@ -17,11 +17,14 @@ func TestOneUserCanFillAFirstCluster(t *testing.T) {
 		}
 		expect(t, "dominant", cfg.Dominant, true)
 		expect(t, "minimum", cfg.MinimumAllocation, resource.Amounts{"memory-mb": 128, "vcores": 1})
+		preemption := cfg.Preemption
+		expect(t, "exact preemption", preemption.Enabled && preemption.IntraQueue.Enabled && preemption.PerRound == 1 && preemption.Damping == 1, starter)
 		var got []*Queue
 		for _, q := range cfg.Queues {
 			if q.Leaf() {
 				got = append(got, q)
-				expect(t, q.Path, []any{q.UserLimitFactor, q.Share("").Maximum, q.MaximumAppsPerUser, q.Fair}, []any{float32(-1), float32(1), 10_000, fair})
+				expect(t, q.Path, []any{q.UserLimitFactor, shareOf(t, cfg, q.Path, "")[1], appLimits(t, cfg, q.Path, smallCluster)[1], q.Fair},
+					[]any{float32(-1), float32(1000), 10_000, starter})
 			}
 		}
 		expect(t, "leaves", paths(got), leaves)

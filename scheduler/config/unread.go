@@ -5,12 +5,14 @@ import (
 	"strings"
 )
 
+const unknownKey = "is not a known key, and has no effect%s"
+
 // A group is the keys that share one warning.
 type group struct {
 	notice string
 	// examples has one key for each of patterns, so that every kind of key is named.
 	patterns, examples []string
-	count              int
+	seen               map[string]bool
 }
 
 type groups struct {
@@ -21,11 +23,14 @@ type groups struct {
 func (gs *groups) add(notice, pattern, key string) {
 	g := gs.byNotice[notice]
 	if g == nil {
-		g = &group{notice: notice}
+		if gs.byNotice == nil {
+			gs.byNotice = map[string]*group{}
+		}
+		g = &group{notice: notice, seen: map[string]bool{}}
 		gs.byNotice[notice] = g
 		gs.ordered = append(gs.ordered, g)
 	}
-	g.count++
+	g.seen[key] = true
 	if !slices.Contains(g.patterns, pattern) && len(g.patterns) < maxListed {
 		g.patterns, g.examples = append(g.patterns, pattern), append(g.examples, key)
 	}
@@ -33,7 +38,7 @@ func (gs *groups) add(notice, pattern, key string) {
 
 // explainUnread warns of every key that the parser did not read, so that none is ignored in silence.
 func (p *parser) explainUnread() {
-	features, orphans := groups{byNotice: map[string]*group{}}, groups{byNotice: map[string]*group{}}
+	var orphans groups
 	for _, key := range p.keys {
 		if p.read[key] || len(key) > maxKeyBytes {
 			continue
@@ -43,22 +48,49 @@ func (p *parser) explainUnread() {
 		if q != nil {
 			table = queueKeys
 		}
-		if k, found := lookUp(table, setting); found {
-			if !k.changesNothing(p.properties[key]) {
-				features.add(k.notice, k.pattern, key)
-			}
+		if template, inner := cutTemplate(setting); q != nil && template != "" {
+			p.explainTemplateKey(key, template, inner)
+		} else if k, found := lookUp(table, setting); found {
+			p.explainKnown(key, k)
 		} else if child, pattern := unlistedChild(setting); q != nil && child != "" {
 			orphans.add(orphanNotice(q, child), pattern, key)
 		} else {
-			p.warn(key, "is not a known key, and has no effect%s", suggestion{p.cfg, key})
+			p.warn(key, unknownKey, suggestion{p.cfg, key})
 		}
 	}
 	for _, g := range orphans.ordered {
 		p.warnings.add(p.positions[g.examples[0]], "%s: no effect, because %s", g, g.notice)
 	}
-	for _, g := range features.ordered {
+	for _, g := range p.notes.ordered {
 		// The notice is in the format, so that no feature counts as a repeat of another.
 		p.warnings.add(p.positions[g.examples[0]], "%s: "+strings.ReplaceAll(g.notice, "%", "%%"), g)
+	}
+}
+
+func (p *parser) explainKnown(key string, k knownKey) {
+	if !k.changesNothing(p.properties[key]) {
+		p.note(k.notice, k.pattern, key)
+	}
+}
+
+// cutTemplate finds the template that a key is part of, and the setting inside it.
+func cutTemplate(key string) (template, setting string) {
+	for _, template := range []string{rationTemplate, anyTemplate, leafTemplate, parentTemplate} {
+		if _, setting, found := strings.Cut("."+key, "."+template); found {
+			return template, setting
+		}
+	}
+	return "", ""
+}
+
+func (p *parser) explainTemplateKey(key, template, setting string) {
+	switch k, found := lookUp(queueKeys, setting); {
+	case !found:
+		p.warn(key, unknownKey, suggestion{p.cfg, key})
+	case k.unsupported() || k.notice == leavesOnly && template == parentTemplate:
+		p.explainKnown(key, k)
+	default:
+		p.note(creatorsOnly, template, key)
 	}
 }
 
@@ -68,7 +100,7 @@ func (g *group) String() string {
 	for _, key := range g.examples[1:] {
 		names = append(names, shown(strings.TrimPrefix(key, prefix)))
 	}
-	return andMore(names, g.count-len(names))
+	return andMore(names, len(g.seen)-len(names))
 }
 
 // splitKey finds the deepest queue that a key lies under, and what follows its
@@ -91,7 +123,7 @@ func (c *Config) splitKey(key string) (q *Queue, setting string) {
 // unlistedChild recognises a real setting behind the names of queues that do not exist.
 func unlistedChild(setting string) (child, pattern string) {
 	child, rest, more := strings.Cut(setting, ".")
-	if nearest(child, []string{accessibleLabels, ordering}) != "" {
+	if nearest(child, []string{accessibleLabels, ordering, "leaf-queue-template", "auto-queue-creation-v2", "intra-queue-preemption"}) != "" {
 		return "", "" // more likely a misspelt setting than a queue
 	}
 	for ; more; _, rest, more = strings.Cut(rest, ".") {
@@ -121,6 +153,11 @@ func (s suggestion) String() string {
 }
 
 func (c *Config) nearestKey(key string) string {
+	if template, setting := cutTemplate(key); template != "" {
+		if meant := nearest(setting, spellings(queueKeys, setting)); meant != "" && meant != setting {
+			return strings.TrimSuffix(key, setting) + meant
+		}
+	}
 	if q, setting := c.splitKey(key); q != nil {
 		if meant := nearest(setting, spellings(queueKeys, setting)); meant != "" {
 			return q.key(meant)

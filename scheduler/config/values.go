@@ -34,12 +34,32 @@ func (p *parser) text(key string) (value string, set bool) {
 // list returns the items between commas, in order.
 func (p *parser) list(key string) (items []string, set bool) {
 	value, set := p.text(key)
-	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
+	return fields(value, ","), set
+}
+
+// fields splits at any of the separators, trims, and leaves out what is empty.
+func fields(text, separators string) (parts []string) {
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+		if part = strings.TrimSpace(part); part != "" {
+			parts = append(parts, part)
 		}
 	}
-	return items, set
+	return parts
+}
+
+// items splits the lists in which Hadoop takes a line break for a comma.
+func items(text string) []string { return fields(text, ",\n") }
+
+// choice reads one of some words, in any case. The first is the default.
+func (p *parser) choice(key string, words ...string) string {
+	value, set := p.text(key)
+	if word := strings.ToLower(value); slices.Contains(words, word) {
+		return word
+	}
+	if set {
+		p.refuse(key, "is %s; give %s", shown(value), strings.Join(words, " or "))
+	}
+	return words[0]
 }
 
 // boolean, like Hadoop, takes any other word for the default.
@@ -78,23 +98,32 @@ func (p *parser) integer(key string, fallback, least, most int) int {
 	return int(p.integer64(key, int64(fallback), int64(least), int64(most)))
 }
 
-// parseFloat reads a number as Java does, which allows a suffix as in 0.5f.
-func parseFloat(text string) (float32, bool) {
+// parseNumber reads a number of that many bits as Java does, which allows a suffix as in 0.5f.
+func parseNumber(text string, bits int) (float64, bool) {
 	if last := len(text) - 1; last > 0 && strings.ContainsRune("fFdD", rune(text[last])) {
 		text = text[:last]
 	}
-	n, err := strconv.ParseFloat(text, 32)
-	return float32(n), err == nil && math.Abs(n) <= maxNumber && !strings.Contains(text, "_")
+	n, err := strconv.ParseFloat(text, bits)
+	return n, err == nil && math.Abs(n) <= maxNumber && !strings.Contains(text, "_")
 }
 
-// number reads a value from 0 to most, or one of the special values. Want describes them to the user.
-func (p *parser) number(key string, fallback, most float32, want string, special ...float32) float32 {
+func parseFloat(text string) (float32, bool) {
+	n, ok := parseNumber(text, 32)
+	return float32(n), ok
+}
+
+// number reads a value of 0 or more, or one of the special values. Want describes them to the user.
+func (p *parser) number(key string, fallback float32, want string, special ...float64) float32 {
+	return float32(p.numberOfBits(32, key, float64(fallback), want, special...))
+}
+
+func (p *parser) numberOfBits(bits int, key string, fallback float64, want string, special ...float64) float64 {
 	value, set := p.text(key)
 	if !set {
 		return fallback
 	}
-	n, ok := parseFloat(value)
-	if !ok || (n < 0 || n > most) && !slices.Contains(special, n) {
+	n, ok := parseNumber(value, bits)
+	if !ok || n < 0 && !slices.Contains(special, n) {
 		p.refuse(key, "is %s; give %s", shown(value), want)
 		return fallback
 	}
@@ -106,6 +135,10 @@ var timeUnits = map[string]time.Duration{
 }
 
 func (p *parser) duration(key string, fallback time.Duration) time.Duration {
+	return p.durationFrom(time.Millisecond, key, fallback)
+}
+
+func (p *parser) durationFrom(least time.Duration, key string, fallback time.Duration) time.Duration {
 	value, set := p.text(key)
 	if !set {
 		return fallback
@@ -113,8 +146,8 @@ func (p *parser) duration(key string, fallback time.Duration) time.Duration {
 	digits := strings.TrimRight(value, "mshd")
 	unit, known := timeUnits[value[len(digits):]]
 	n, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil || !known || n < 1 || n > int64(maxWait/unit) {
-		p.refuse(key, "is %s; give milliseconds, or a time such as 90s or 10m, above 0 and up to a year", shown(value))
+	if err != nil || !known || n < 0 || n > int64(maxWait/unit) || time.Duration(n)*unit < least {
+		p.refuse(key, "is %s; give milliseconds, or a time such as 90s or 10m, from %s up to a year", shown(value), least)
 		return fallback
 	}
 	return time.Duration(n) * unit
