@@ -98,10 +98,10 @@ func TestTheDraftEqualsEveryReplica(t *testing.T) {
 func derived(s *state.State) string {
 	var text strings.Builder
 	for node := range s.Nodes(0) {
-		fmt.Fprintln(&text, node.Free, node.Containers(), node.Reserved)
+		fmt.Fprintln(&text, node.Free, node.Leaving, node.Containers(), node.Reservations)
 	}
 	for app := range s.Apps(0) {
-		fmt.Fprintln(&text, app.Succeeded, app.Failed, app.Unstarted, app.Containers(), app.Latest, app.History)
+		fmt.Fprintln(&text, app.Succeeded, app.Failed, app.Unstarted, app.CommandBytes, app.Containers(), app.Latest, app.History)
 		for _, ask := range app.Outstanding {
 			fmt.Fprintln(&text, *ask)
 		}

@@ -36,9 +36,35 @@ func findApp(s *scheduler.Scheduler, id string) (*state.App, error) {
 func (c *call) ownApp(s *scheduler.Scheduler, id string) (*state.App, error) {
 	app, err := findApp(s, id)
 	if err == nil && !c.owns(app) {
-		return nil, status.Errorf(codes.PermissionDenied, "%s belongs to %s, not to %s; ask its user or an admin", id, app.Spec.GetUser(), c.Name)
+		return nil, c.notTheirs(id, app)
 	}
 	return app, err
+}
+
+func (c *call) notTheirs(id string, app *state.App) error {
+	return status.Errorf(codes.PermissionDenied, "%s belongs to %s, not to %s; ask its user or an admin", id, app.Spec.GetUser(), c.Name)
+}
+
+// administer changes an app, once, and answers with what it has become.
+func administer(ctx context.Context, request *apipb.RequestId, id string, change func(*scheduler.Scheduler, *state.App) error) (*apipb.App, error) {
+	c, reply := callOf(ctx), &apipb.App{}
+	return reply, once(ctx, request, reply, func(s *scheduler.Scheduler) error {
+		app, err := findApp(s, id)
+		if err != nil {
+			return err
+		}
+		if !c.administers(s, app) {
+			return c.notTheirs(id, app)
+		}
+		if err := change(s, app); err != nil {
+			return err
+		}
+		s.Settle()
+		proto.Merge(reply, c.describe(s, app))
+		// The receipt need not hold a copy of the command.
+		reply.Command = nil
+		return nil
+	})
 }
 
 // awaitApp holds a call until an app is ready, has ended or turns out to be unknown.
@@ -54,20 +80,29 @@ func (c *call) awaitApp(ctx context.Context, id string, limit time.Duration, rea
 }
 
 func (appsService) SubmitApp(ctx context.Context, request *apipb.SubmitAppRequest) (*apipb.SubmitAppResponse, error) {
-	sub := scheduler.Submission{Name: request.GetName(), User: callOf(ctx).Name, Queue: request.GetQueue()}
+	sub := scheduler.Submission{
+		Caller: callOf(ctx).caller(), Name: request.GetName(), Queue: request.GetQueue(),
+		Priority: request.Priority, Lifetime: time.Duration(request.GetLifetimeSeconds()) * time.Second,
+	}
 	switch job, master := request.GetJob(), request.GetMaster(); {
 	case job != nil:
 		sub.Job = &logpb.Job{Command: knownFields(job.GetCommand()), Tasks: job.GetTasks(), Retries: job.GetRetries()}
 		sub.Size, sub.Label = AmountsOf(job.GetSize()), job.GetLabel()
 	case master != nil:
 		sub.Size, sub.Label = AmountsOf(master.GetSize()), master.GetLabel()
+		sub.Master = scheduler.Master{Attempts: master.GetAttempts(), KeepContainers: master.GetKeepContainers()}
+		if master.GetCommand() != nil {
+			sub.Master.Command = knownFields(master.GetCommand())
+		}
 	default:
 		return nil, fmt.Errorf("%w: set either job or master", scheduler.ErrInvalid)
 	}
 	reply := &apipb.SubmitAppResponse{}
 	return reply, once(ctx, request.GetRequestId(), reply, func(s *scheduler.Scheduler) error {
 		number, err := s.Submit(sub)
-		reply.AppId = s.AppName(number)
+		if app := s.State().App(number); app != nil {
+			reply.AppId, reply.Queue, reply.Priority = s.AppName(number), app.Queue, app.Priority
+		}
 		return err
 	})
 }
@@ -111,14 +146,25 @@ func (appsService) ListApps(ctx context.Context, request *apipb.ListAppsRequest)
 }
 
 func (appsService) KillApp(ctx context.Context, request *apipb.KillAppRequest) (*apipb.App, error) {
-	c, reply := callOf(ctx), &apipb.App{}
-	return reply, once(ctx, request.GetRequestId(), reply, func(s *scheduler.Scheduler) error {
-		app, err := c.ownApp(s, request.GetAppId())
+	return administer(ctx, request.GetRequestId(), request.GetAppId(), func(s *scheduler.Scheduler, app *state.App) error {
+		s.Kill(app.Number, "killed by "+callOf(ctx).Name)
+		return nil
+	})
+}
+
+func (appsService) UpdateApp(ctx context.Context, request *apipb.UpdateAppRequest) (*apipb.App, error) {
+	return administer(ctx, request.GetRequestId(), request.GetAppId(), func(s *scheduler.Scheduler, app *state.App) error {
+		return s.UpdateApp(app.Number, callOf(ctx).caller(), request.GetQueue(), request.Priority)
+	})
+}
+
+func (appsService) ExplainApp(ctx context.Context, request *apipb.ExplainAppRequest) (*apipb.Explanation, error) {
+	reply := &apipb.Explanation{}
+	return reply, callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) error {
+		app, err := findApp(s, request.GetAppId())
 		if err == nil {
-			s.Kill(app.Number, "killed by "+c.Name)
-			proto.Merge(reply, c.describe(s, app))
-			// The receipt need not hold a copy of the command.
-			reply.Command = nil
+			why := s.Explain(app.Number)
+			reply.Reason, reply.Message, reply.Never = string(why.Reason), why.Message, why.Never
 		}
 		return err
 	})
@@ -126,9 +172,9 @@ func (appsService) KillApp(ctx context.Context, request *apipb.KillAppRequest) (
 
 func (c *call) describe(s *scheduler.Scheduler, app *state.App) *apipb.App {
 	described := &apipb.App{
-		Id: s.AppName(app.Number), Name: app.Spec.GetName(), User: app.Spec.GetUser(), Queue: app.Spec.GetQueue(), Kind: "master",
+		Id: s.AppName(app.Number), Name: app.Spec.GetName(), User: app.Spec.GetUser(), Queue: app.Queue, Kind: "master",
 		State: app.State, Active: app.Phase == state.Active, Containers: uint32(app.Containers()),
-		Submitted: app.Submitted, Finished: app.Finished,
+		Submitted: app.Submitted, Finished: app.Finished, Priority: app.Priority, Deadline: app.Spec.GetDeadline(), Attempt: app.Attempt, Preempted: app.Preempted,
 		Tasks: app.Spec.GetJob().GetTasks(), TasksSucceeded: app.Succeeded, TasksFailed: app.Failed,
 	}
 	if app.IsJob() {

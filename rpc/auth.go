@@ -14,6 +14,8 @@ import (
 
 	"capstan/proto/apipb"
 	"capstan/rpc/pki"
+	"capstan/scheduler"
+	"capstan/scheduler/config"
 	"capstan/scheduler/state"
 )
 
@@ -38,6 +40,8 @@ var rules = map[string]rule{
 	"/capstan.v1.Masters":                    {roles: people},
 	"/capstan.v1.Cluster":                    {roles: people},
 	apipb.Cluster_ApplyConfig_FullMethodName: {roles: admins},
+	apipb.Cluster_DiffConfig_FullMethodName:  {roles: admins},
+	apipb.Cluster_UpdateNode_FullMethodName:  {roles: admins},
 	"/capstan.v1.Raft":                       {roles: admins},
 	apipb.Raft_Status_FullMethodName:         {roles: everyone, local: true},
 	apipb.Raft_WatchLeader_FullMethodName:    {roles: everyone, local: true},
@@ -103,4 +107,14 @@ func (c *call) onward(ctx context.Context) (context.Context, error) {
 
 func (c *call) owns(app *state.App) bool {
 	return c.Role == pki.Admin || c.Name == app.Spec.GetUser()
+}
+
+// administers reports whether the caller may kill, move or reprioritise an app.
+func (c *call) administers(s *scheduler.Scheduler, app *state.App) bool {
+	q, err := s.Config().Find(app.Queue)
+	return c.owns(app) || err == nil && s.Config().MayAdminister(q, c.caller())
+}
+
+func (c *call) caller() config.Caller {
+	return config.Caller{User: c.Name, Groups: c.Groups, Admin: c.Role == pki.Admin}
 }

@@ -3,9 +3,12 @@ package rpc
 import (
 	"context"
 
+	"google.golang.org/protobuf/proto"
+
 	"capstan/proto/apipb"
 	"capstan/scheduler"
-	"capstan/scheduler/config"
+	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
 )
 
 type clusterService struct {
@@ -20,18 +23,33 @@ func (clusterService) ListNodes(ctx context.Context, request *apipb.ListNodesReq
 				reply.NextPage = node.Number
 				break
 			}
-			why := s.SkipReason(node.Number)
-			described := &apipb.Node{
-				Name: node.Spec.GetName(), State: node.State, Schedulable: why == "", SkipReason: why, Containers: uint32(node.Containers()),
-				Capacity: ResourcesOf(s, node.Capacity), Used: ResourcesOf(s, node.Capacity.Sub(node.Free)),
-				Rack: node.Spec.GetRack(), Label: node.Spec.GetLabel(),
-			}
-			if node.Reserved.App != 0 {
-				described.ReservedFor = s.AppName(node.Reserved.App)
-			}
-			reply.Nodes = append(reply.Nodes, described)
+			reply.Nodes = append(reply.Nodes, describeNode(s, node))
 		}
 		return nil
+	})
+}
+
+func describeNode(s *scheduler.Scheduler, node *state.Node) *apipb.Node {
+	why := s.SkipReason(node.Number)
+	described := &apipb.Node{
+		Name: node.Spec.GetName(), State: node.State, Schedulable: why == "", SkipReason: why, Containers: uint32(node.Containers()),
+		Capacity: ResourcesOf(s, node.Capacity), Used: ResourcesOf(s, node.Capacity.Sub(node.Free)),
+		Rack: node.Spec.GetRack(), Label: node.Spec.GetLabel(), Overridden: node.Spec.GetOverride() != nil,
+	}
+	if len(node.Reservations) > 0 {
+		described.ReservedFor = s.AppName(node.Reservations[0].App)
+	}
+	return described
+}
+
+func (clusterService) UpdateNode(ctx context.Context, request *apipb.UpdateNodeRequest) (*apipb.Node, error) {
+	reply := &apipb.Node{}
+	return reply, once(ctx, request.GetRequestId(), reply, func(s *scheduler.Scheduler) error {
+		err := s.OverrideNode(request.GetNode(), scheduler.Override{Label: request.Label, Capacity: request.GetCapacity(), Reset: request.GetResetOverrides()})
+		if err == nil {
+			proto.Merge(reply, describeNode(s, s.State().NodeNamed(request.GetNode())))
+		}
+		return err
 	})
 }
 
@@ -39,39 +57,22 @@ func (clusterService) ListQueues(ctx context.Context, request *apipb.ListQueuesR
 	reply := &apipb.ListQueuesResponse{}
 	return reply, callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) error {
 		reports, err := s.Queues(request.GetLabel())
-		for _, q := range reports {
-			reply.Queues = append(reply.Queues, &apipb.Queue{
-				Path: q.Queue.Path, Leaf: q.Queue.Leaf(), Stopped: q.Queue.Stopped,
-				Guaranteed: ResourcesOf(s, q.Guaranteed), Maximum: ResourcesOf(s, q.Maximum),
-				Used: ResourcesOf(s, q.Used), Reserved: ResourcesOf(s, q.Reserved),
-				AmLimit: ResourcesOf(s, q.MasterLimit), AmUsed: ResourcesOf(s, q.MastersUsed),
-				ActiveApps: uint32(q.ActiveApps), PendingApps: uint32(q.PendingApps), PendingContainers: uint64(q.PendingContainers),
-			})
+		for i := range reports {
+			reply.Queues = append(reply.Queues, describeQueue(s.State().Types, &reports[i]))
 		}
 		return err
 	})
 }
 
-func (clusterService) GetConfig(ctx context.Context, _ *apipb.GetConfigRequest) (*apipb.GetConfigResponse, error) {
-	reply := &apipb.GetConfigResponse{}
-	return reply, callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) error {
-		reply.Properties, reply.Version = s.State().Properties, s.State().ConfigVersion
+func describeQueue(types resource.Types, q *scheduler.QueueReport) *apipb.Queue {
+	if q == nil {
 		return nil
-	})
-}
-
-func (clusterService) ApplyConfig(ctx context.Context, request *apipb.ApplyConfigRequest) (*apipb.ApplyConfigResponse, error) {
-	// Parsing comes first, so that scheduling does not wait for it.
-	cfg, warnings, err := config.Parse(request.GetProperties())
-	if err != nil {
-		return nil, err
 	}
-	reply := &apipb.ApplyConfigResponse{}
-	err = once(ctx, request.GetRequestId(), reply, func(s *scheduler.Scheduler) error {
-		err := s.Configure(request.GetProperties(), cfg)
-		reply.Version = s.State().ConfigVersion
-		return err
-	})
-	reply.Warnings = warnings
-	return reply, err
+	return &apipb.Queue{
+		Path: q.Queue.Path, Leaf: q.Queue.Leaf(), State: q.State, Dynamic: q.Queue.Dynamic,
+		Guaranteed: resourcesIn(types, q.Guaranteed), Maximum: resourcesIn(types, q.Maximum),
+		Used: resourcesIn(types, q.Used), Reserved: resourcesIn(types, q.Reserved),
+		AmLimit: resourcesIn(types, q.MasterLimit), AmUsed: resourcesIn(types, q.MastersUsed),
+		ActiveApps: uint32(q.ActiveApps), PendingApps: uint32(q.PendingApps), PendingContainers: uint64(q.PendingContainers),
+	}
 }

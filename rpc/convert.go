@@ -34,8 +34,12 @@ func AmountsOf(r *apipb.Resources) resource.Amounts {
 
 // ResourcesOf puts a vector on the wire.
 func ResourcesOf(s *scheduler.Scheduler, v resource.Vector) *apipb.Resources {
+	return resourcesIn(s.State().Types, v)
+}
+
+func resourcesIn(types resource.Types, v resource.Vector) *apipb.Resources {
 	r := &apipb.Resources{MemoryMb: v[resource.Memory], Vcores: v[resource.VCores]}
-	for i, name := range s.State().Types {
+	for i, name := range types {
 		if i > resource.VCores && v[i] != 0 {
 			if r.Named == nil {
 				r.Named = map[string]int64{}

@@ -115,6 +115,8 @@ func statusOf(err error) *status.Status {
 		code = codes.InvalidArgument
 	case errors.Is(err, scheduler.ErrRefused):
 		code = codes.FailedPrecondition
+	case errors.Is(err, scheduler.ErrDenied):
+		code = codes.PermissionDenied
 	case errors.Is(err, scheduler.ErrNotFound):
 		code = codes.NotFound
 	}

@@ -2,182 +2,213 @@ package scheduler
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
-	"strings"
+	"slices"
+	"time"
 
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
+	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
-	"capstan/scheduler/state"
 )
+
+// keyPrefix starts the keys that messages tell users to change.
+const keyPrefix = "yarn.scheduler.capacity."
 
 // Submission describes a new app.
 type Submission struct {
+	config.Caller
 	Name  string
-	User  string
 	Queue string
+	// Priority is nil for the queue's default, and Lifetime zero.
+	Priority *int32
+	Lifetime time.Duration
 	// Job is nil for an application with a master.
-	Job *logpb.Job
+	Job    *logpb.Job
+	Master Master
 	// Size and Label describe each task of a job, or the master.
 	Size  resource.Amounts
 	Label string
 }
 
-// Submit admits an app and gives it its first attempt. A refusal changes nothing.
+// Master says how an application's master runs.
+type Master struct {
+	// Command is nil for a master that its client starts.
+	Command *modelpb.Command
+	// Attempts is how many may fail. Zero means 1, or with a command the cluster's default.
+	Attempts       uint32
+	KeepContainers bool
+}
+
+// Submit places and admits an app, and gives it its first attempt. A refusal changes nothing.
 func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 	s.Settle()
 	if err := checkSubmission(sub); err != nil {
 		return 0, err
 	}
-	q, err := s.admit(sub)
-	if err != nil {
-		return 0, err
-	}
-	spec := &logpb.AppAdded{App: s.state.LastApp + 1, Name: sub.Name, User: sub.User, Queue: q.Path, Job: sub.Job}
-	label, err := s.resolveLabel(q, sub.Label)
-	if err != nil {
-		return 0, err
-	}
-	var size resource.Vector
 	if sub.Job != nil {
-		spec.Name = cmp.Or(sub.Name, Clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), maxNameLength))
-		size, err = s.containerSize(q, label, sub.Size)
-	} else if spec.MasterLabel = label; len(sub.Size) > 0 {
-		// The master runs outside the cluster, so no node need hold it.
-		_, size, err = s.normalise(q, sub.Size)
-		spec.MasterSize = size.List()
+		sub.Name = cmp.Or(sub.Name, Clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), maxNameLength))
 	}
+	place, err := s.config.Place(sub.Caller, sub.Name, sub.Queue)
+	if errors.Is(err, config.ErrRejected) {
+		return 0, fmt.Errorf("%w: %w", ErrRefused, err)
+	} else if err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if s.unfinished >= s.config.MaximumApps {
+		return 0, fmt.Errorf("%w: the cluster already has %d unfinished apps, its limit; wait, or raise %smaximum-applications", ErrRefused, s.unfinished, keyPrefix)
+	}
+	d, err := s.admit(place, sub.Caller, sub.User)
+	if err != nil {
+		return 0, err
+	}
+	spec, ask, err := s.specify(sub, d)
 	if err != nil {
 		return 0, err
 	}
 
+	s.arrive(d)
 	s.emit(&logpb.Record{Kind: &logpb.Record_AppAdded{AppAdded: spec}})
 	a := s.trackApp(s.state.App(spec.App))
-	s.AddAttempt(a.Number)
-	if sub.Job != nil {
-		s.setAsk(a, &logpb.AskSet{Ask: a.LastAsk + 1, Count: sub.Job.GetTasks(), Size: size.List(), Label: label})
+	if s.AddAttempt(a.Number); ask != nil {
+		s.setAsk(a, ask)
 	}
 	return a.Number, nil
 }
 
-// admit runs the checks of APP_ADDED, in Hadoop's order.
-func (s *Scheduler) admit(sub Submission) (*queue, error) {
-	const prefix = "yarn.scheduler.capacity."
-	if s.unfinished >= s.config.MaximumApps {
-		return nil, fmt.Errorf("%w: the cluster already has %d unfinished apps, its limit; wait, or raise %smaximum-applications", ErrRefused, s.unfinished, prefix)
-	}
-	settings, err := s.config.Find(cmp.Or(sub.Queue, "default"))
+// admit runs the checks of APP_ADDED that concern the queue, for a caller who would put a user's app there.
+func (s *Scheduler) admit(place config.Placement, who config.Caller, user string) (destination, error) {
+	d, err := s.destinationOf(place)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return d, err
 	}
-	q := s.queues[settings.Path]
+	if !d.config.MaySubmit(d.Queue, who) {
+		return d, fmt.Errorf("%w: %s may not submit to queue %s; choose another, or ask to be added to %s%s.acl_submit_applications", ErrDenied, who.User, d.Path, keyPrefix, d.Path)
+	}
+	if !d.Leaf() {
+		return d, fmt.Errorf("%w: %s is a parent queue and takes no apps; choose a leaf below it%s", ErrInvalid, d.Path, exampleLeaf(d.Queue))
+	}
+	for q := d.Queue; q != nil; q = q.Parent {
+		if q.Stopped && (q.Parent == nil || !q.Parent.Stopped) {
+			return d, fmt.Errorf("%w: queue %s is STOPPED; choose another, or set %s%s.state to RUNNING", ErrRefused, q.Path, keyPrefix, q.Path)
+		}
+	}
+	var apps, usersApps int
+	if q := s.queues[d.Path]; q != nil {
+		if apps = q.apps; q.users[user] != nil {
+			usersApps = q.users[user].activeApps + q.users[user].pendingApps
+		}
+	}
+	switch most, mostPerUser := s.appLimits(d); {
+	case apps >= most:
+		return d, fmt.Errorf("%w: queue %s already has %d unfinished apps, its limit; wait, or raise %s%s.maximum-applications", ErrRefused, d.Path, apps, keyPrefix, d.Path)
+	case usersApps >= mostPerUser:
+		return d, fmt.Errorf("%w: %s already has %d unfinished apps in queue %s, the limit for one user; wait, or raise the queue's maximum-applications or user-limit-factor",
+			ErrRefused, user, usersApps, d.Path)
+	}
+	return d, nil
+}
+
+func exampleLeaf(q *config.Queue) string {
+	for len(q.Children) > 0 {
+		q = q.Children[0]
+	}
 	if !q.Leaf() {
-		return nil, fmt.Errorf("%w: %s is a parent queue and takes no apps; choose a leaf below it, such as %s", ErrInvalid, q.Path, q.firstLeaf())
+		return ""
 	}
-	if q.apps >= q.MaximumApps && !q.Stopped {
-		return nil, fmt.Errorf("%w: queue %s already has %d unfinished apps, its limit; wait, or raise %s%s.maximum-applications", ErrRefused, q.Path, q.apps, prefix, q.Path)
-	}
-	if held := q.appsOf(sub.User); held >= q.MaximumAppsPerUser && !q.Stopped {
-		return nil, fmt.Errorf("%w: %s already has %d unfinished apps in queue %s, the limit for one user; wait, or raise the queue's maximum-applications or user-limit-factor",
-			ErrRefused, sub.User, held, q.Path)
-	}
-	for above := q; above != nil; above = above.parent {
-		if above.Stopped {
-			return nil, fmt.Errorf("%w: queue %s is STOPPED; choose another, or set %s%s.state to RUNNING", ErrRefused, above.Path, prefix, above.Path)
+	return ", such as " + q.Path
+}
+
+func (s *Scheduler) appLimits(d destination) (apps, perUser int) {
+	return d.config.AppLimits(d.Queue, func(label string) float32 {
+		if d.config == s.config {
+			return s.entitlements(label)[s.queues[d.Path].position].Capacity
 		}
-	}
-	return q, nil
+		return s.divide(d.config, label)[slices.Index(d.config.Queues, d.Queue)].Capacity
+	})
 }
 
-func (q *queue) firstLeaf() string {
-	settings := q.Queue
-	for !settings.Leaf() {
-		settings = settings.Children[0]
+// specify resolves a submission against its queue. For a job it also returns the ask for its tasks.
+func (s *Scheduler) specify(sub Submission, d destination) (spec *logpb.AppAdded, ask *logpb.AskSet, err error) {
+	spec = &logpb.AppAdded{App: s.state.LastApp + 1, Name: sub.Name, User: sub.User, Queue: d.Path, Job: sub.Job}
+	if spec.Priority, err = d.config.AppPriority(d.Queue, sub.Caller, sub.Priority); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrDenied, err)
 	}
-	return settings.Path
+	if lifetime := cmp.Or(sub.Lifetime, d.DefaultLifetime, d.MaximumLifetime); lifetime > 0 {
+		spec.Deadline = s.now + min(lifetime, cmp.Or(d.MaximumLifetime, lifetime)).Milliseconds()
+	}
+	label, err := s.resolveLabel(d.Queue, sub.Label)
+	if err != nil {
+		return nil, nil, err
+	}
+	var size resource.Vector
+	if sub.Job != nil || sub.Master.Command != nil {
+		size, err = s.containerSize(d.Queue, label, sub.Size)
+	} else if len(sub.Size) > 0 {
+		// The master runs outside the cluster, so no node need hold it.
+		_, size, err = s.normalise(d.Queue, sub.Size)
+	}
+	if sub.Job != nil {
+		return spec, &logpb.AskSet{Ask: 1, Count: sub.Job.GetTasks(), Size: size.List(), Label: label}, err
+	}
+	spec.MasterSize, spec.MasterLabel, spec.MasterCommand, spec.KeepContainers = size.List(), label, sub.Master.Command, sub.Master.KeepContainers
+	if spec.Attempts = min(sub.Master.Attempts, uint32(s.config.MaxAttemptsLimit)); spec.Attempts == 0 && spec.MasterCommand != nil {
+		spec.Attempts = uint32(s.config.MaxAttempts)
+	}
+	return spec, nil, err
 }
 
-func (q *queue) appsOf(name string) int {
-	if u := q.users[name]; u != nil {
-		return u.apps
-	}
-	return 0
-}
-
-// AddAttempt is APP_ATTEMPT_ADDED. The attempt waits as pending until the AM
-// limits allow it; a job has no master, and so is active at once.
-func (s *Scheduler) AddAttempt(number uint32) {
+// UpdateApp moves an unfinished app to another queue, unless that is empty, and
+// changes its priority, unless that is nil. Its containers run on. A refusal changes nothing.
+func (s *Scheduler) UpdateApp(number uint32, who config.Caller, queue string, priority *int32) error {
+	s.Settle()
 	a := s.apps[number]
-	if a == nil || a.Ended() || a.Phase == state.Pending || a.Phase == state.Active {
-		s.note("ignored an attempt of %s, which is unknown, has ended or already has one", s.AppName(number))
-		return
+	if a == nil || a.Ended() {
+		return fmt.Errorf("%w: %s has ended", ErrRefused, s.AppName(number))
 	}
-	s.emit(&logpb.Record{Kind: &logpb.Record_AttemptAdded{AttemptAdded: &logpb.AttemptAdded{App: number, Attempt: a.Attempt + 1}}})
-	if s.touchApp(a); a.IsJob() {
-		s.activate(a)
+	d, err := s.moveTarget(a, who, queue)
+	if err != nil {
+		return err
 	}
-}
-
-func (s *Scheduler) activate(a *app) {
-	s.emit(&logpb.Record{Kind: &logpb.Record_AttemptActivated{AttemptActivated: a.Number}})
-	a.heard = s.now
-	s.touchApp(a)
-}
-
-func (s *Scheduler) requestSweep(q *queue) {
-	if len(q.waiting) > 0 {
-		mark(&s.unswept, q, &q.unswept)
-	}
-}
-
-// sweep activates, oldest first, each pending app whose master fits the queue's
-// and the user's AM limits. One that does not fit holds up no other.
-func (s *Scheduler) sweep(q *queue) {
-	type limits struct{ queue, user resource.Vector }
-	known := map[*share]limits{}
-	for i := 0; i < len(q.waiting) && len(s.nodes) > 0; i++ {
-		a := q.waiting[i]
-		h := s.claimOf(a, a.Spec.GetMasterLabel()).holder
-		limit, ok := known[h.leaf]
-		if !ok {
-			limit.queue = s.masterLimit(h.leaf)
-			limit.user = s.userMasterLimit(h.leaf, limit.queue)
-			known[h.leaf] = limit
-		}
-		size := resource.FromList(a.Spec.GetMasterSize())
-		inQueue, ofUser := size.Add(h.leaf.mastersUsed), size.Add(h.mastersUsed)
-		// A queue's first master is let in whatever its size, or a small queue could run nothing.
-		if h.leaf.mastersUsed.IsZero() || size.IsZero() || s.calc.Fits(&inQueue, &limit.queue) && s.calc.Fits(&ofUser, &limit.user) {
-			s.activate(a)
-			s.countApp(a)
-			i--
+	change := &logpb.AppChanged{App: number, Queue: d.Path, Priority: a.Priority}
+	if priority != nil {
+		if change.Priority, err = d.config.AppPriority(d.Queue, who, priority); err != nil {
+			return fmt.Errorf("%w: %w", ErrDenied, err)
 		}
 	}
-	q.unswept = false
-}
-
-// Kill ends an app, unless it has ended already.
-func (s *Scheduler) Kill(number uint32, why string) {
-	if a := s.apps[number]; a != nil && !a.Ended() {
-		s.end(a, modelpb.AppState_APP_STATE_KILLED, why)
+	if change.Queue != a.Queue || change.Priority != a.Priority {
+		s.arrive(d)
+		s.emit(&logpb.Record{Kind: &logpb.Record_AppChanged{AppChanged: change}})
+		s.retrack(s.apps[number])
 	}
+	return nil
 }
 
-// end is APP_ATTEMPT_REMOVED and then APP_REMOVED.
-func (s *Scheduler) end(a *app, final modelpb.AppState, diagnostics string) {
+func (s *Scheduler) moveTarget(a *app, who config.Caller, queue string) (destination, error) {
+	q, err := s.config.Find(cmp.Or(queue, a.Queue))
+	if err != nil {
+		return destination{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if q.Path == a.Queue {
+		return destination{Queue: q, config: s.config}, nil
+	}
+	d, err := s.admit(config.Placement{Path: q.Path}, who, a.Spec.GetUser())
+	if err != nil {
+		return d, err
+	}
+	labels := []string{a.Spec.GetMasterLabel()}
 	for _, ask := range a.Outstanding {
-		s.closeAsk(a, ask)
+		labels = append(labels, ask.Label)
 	}
 	for c := range s.state.ContainersOf(a.App) {
-		if c.Phase == state.Running {
-			s.orderKill(c.Node, c.ID)
-		} else if !c.Started() {
-			s.touchNode(s.nodes[c.Node])
+		if label := a.Ask(c.Ask).Label; !slices.Contains(labels, label) {
+			labels = append(labels, label)
 		}
 	}
-	s.emit(&logpb.Record{Kind: &logpb.Record_AttemptRemoved{AttemptRemoved: a.Number}})
-	removed := &logpb.AppRemoved{App: a.Number, State: final, Diagnostics: Clip(strings.TrimSpace(diagnostics), maxAppDiagnostics)}
-	s.emit(&logpb.Record{Kind: &logpb.Record_AppRemoved{AppRemoved: removed}})
-	s.touchApp(a)
+	if at := slices.IndexFunc(labels, func(label string) bool { return !d.Accessible(label) }); at >= 0 {
+		return d, fmt.Errorf("%w: %s uses the label %s, which queue %s may not; choose another queue", ErrRefused, s.AppName(a.Number), labels[at], d.Path)
+	}
+	return d, nil
 }

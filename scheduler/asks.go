@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"capstan/proto/logpb"
+	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 )
 
@@ -20,7 +21,7 @@ func (s *Scheduler) checkLabel(label string) error {
 }
 
 // resolveLabel returns the partition that an ask is for.
-func (s *Scheduler) resolveLabel(q *queue, label string) (string, error) {
+func (s *Scheduler) resolveLabel(q *config.Queue, label string) (string, error) {
 	label = cmp.Or(strings.TrimSpace(label), q.DefaultLabel)
 	if err := s.checkLabel(label); err != nil {
 		return "", err
@@ -32,11 +33,11 @@ func (s *Scheduler) resolveLabel(q *queue, label string) (string, error) {
 }
 
 // maximumAllocation is the largest container that a queue may have: what is configured, or else what the largest node holds.
-func (s *Scheduler) maximumAllocation(q *queue) resource.Vector {
+func (s *Scheduler) maximumAllocation(q *config.Queue) resource.Vector {
 	return s.capToQueue(q, s.largest)
 }
 
-func (s *Scheduler) capToQueue(q *queue, size resource.Vector) resource.Vector {
+func (s *Scheduler) capToQueue(q *config.Queue, size resource.Vector) resource.Vector {
 	if len(q.MaximumAllocation) > 0 {
 		for i, name := range s.state.Types {
 			if most, set := q.MaximumAllocation[name]; set {
@@ -48,7 +49,7 @@ func (s *Scheduler) capToQueue(q *queue, size resource.Vector) resource.Vector {
 }
 
 // normalise raises a size to the minimum allocation, and also returns it rounded up to whole steps.
-func (s *Scheduler) normalise(q *queue, amounts resource.Amounts) (exact, rounded resource.Vector, err error) {
+func (s *Scheduler) normalise(q *config.Queue, amounts resource.Amounts) (exact, rounded resource.Vector, err error) {
 	if err := checkAmounts(amounts); err != nil {
 		return exact, rounded, err
 	}
@@ -68,7 +69,7 @@ func (s *Scheduler) normalise(q *queue, amounts resource.Amounts) (exact, rounde
 
 // containerSize normalises a size, and refuses one that is too large for every
 // node that could serve it. While there is no such node at all, it may wait.
-func (s *Scheduler) containerSize(q *queue, label string, amounts resource.Amounts) (resource.Vector, error) {
+func (s *Scheduler) containerSize(q *config.Queue, label string, amounts resource.Amounts) (resource.Vector, error) {
 	exact, rounded, err := s.normalise(q, amounts)
 	if err != nil {
 		return exact, err
@@ -111,5 +112,7 @@ func (s *Scheduler) setAsk(a *app, record *logpb.AskSet) {
 	}
 	record.App, a.reopened = a.Number, true
 	s.emit(&logpb.Record{Kind: &logpb.Record_AskSet{AskSet: record}})
-	s.touchApp(a)
+	if s.touchApp(a); ask != nil {
+		s.dropUnusable(a, ask)
+	}
 }

@@ -24,11 +24,14 @@ const (
 	maxRetries              = 100
 	maxRuns                 = 5_000_000
 	maxCommandBytes         = 256 << 10
+	maxMasterCommandBytes   = 256 << 20
 	maxNameLength           = 256
 	maxAppDiagnostics       = 16 << 10
 	maxContainerDiagnostics = 1 << 10
 	maxAsks                 = 10_000
 	maxNotices              = 10_000
+	maxPlaces               = 100_000
+	maxBlacklist            = 200_000
 	maxPartitions           = 1_000
 )
 
@@ -82,7 +85,9 @@ func checkSubmission(sub Submission) error {
 	if len(sub.Name) > maxNameLength {
 		return fmt.Errorf("%w: the name has %d bytes, and can have %d", ErrInvalid, len(sub.Name), maxNameLength)
 	}
-	if sub.Job == nil {
+	if sub.Job == nil && sub.Master.Command != nil {
+		return checkCommand(sub.Master.Command)
+	} else if sub.Job == nil {
 		return nil
 	}
 	switch tasks, retries := uint64(sub.Job.GetTasks()), uint64(sub.Job.GetRetries()); {

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+
 	"capstan/proto/logpb"
 	"capstan/scheduler/ids"
 	"capstan/scheduler/state"
@@ -32,50 +34,55 @@ func (s *Scheduler) Commit(r Request) Outcome {
 	if ask == nil || ask.Count == 0 {
 		return AskMet
 	}
-	if outcome := s.checkNode(r, n, ask); outcome != Accepted {
+	if r.Decline {
+		a.clock(r.Ask, func(c *askClock) { c.offered = cmp.Or(c.offered, s.now) })
+		return Accepted
+	}
+	if outcome := s.checkNode(r, n, a, ask); outcome != Accepted {
 		return outcome
 	}
+	locality, _ := localityOn(a, ask, n)
 	if !r.FromReservation {
 		if outcome := s.checkLimits(r, a, n, ask); outcome != Accepted {
 			return outcome
 		}
+		s.restartWaits(a, ask, n, locality)
 	}
 	if r.Unreserve != 0 {
-		s.unreserve(s.nodes[r.Unreserve])
+		s.unreserve(s.nodes[r.Unreserve], a, ask)
 	}
-	// Serving one ask can uncover the app's next one.
-	a.reopened = a.reopened || len(a.Outstanding) > 1
+	// Serving one ask can uncover the app's next one, or end its preference for a place.
+	a.reopened = a.reopened || len(a.Outstanding) > 1 || ask.Wanted > 0
 	if r.Reserve {
-		s.emit(&logpb.Record{Kind: &logpb.Record_NodeReserved{NodeReserved: &logpb.Reservation{Node: r.Node, App: r.App, Ask: r.Ask}}})
-		s.restartStarvation(a, ask)
+		s.reserve(n, a, ask, false)
 	} else {
-		s.allocate(a, n, ask)
+		s.allocate(n, a, ask, locality)
 	}
-	s.touchNode(n)
-	s.touchApp(a)
 	return Accepted
 }
 
-func (s *Scheduler) checkNode(r Request, n *node, ask *state.Ask) Outcome {
-	if n == nil || s.skipped(n, s.now) || !n.partition.serves(ask.Label) {
+func (s *Scheduler) checkNode(r Request, n *node, a *app, ask *state.Ask) Outcome {
+	if n == nil || s.skipped(n, s.now) || !usable(n, a, ask) {
 		return NodeUnusable
 	}
-	mine, expected := state.AskRef{App: r.App, Ask: r.Ask}, state.AskRef{}
-	if r.FromReservation {
-		expected = mine
-	}
-	if n.Reserved != expected {
+	if r.FromReservation && n.ReservedFor(r.App, r.Ask) < 0 || !r.FromReservation && len(n.Reservations) > 0 {
 		return StaleReservation
 	}
 	if r.Unreserve != 0 {
-		if traded := s.nodes[r.Unreserve]; traded == nil || traded.Reserved != mine {
+		if traded := s.nodes[r.Unreserve]; traded == nil || traded.ReservedFor(r.App, r.Ask) < 0 {
 			return StaleReservation
 		}
 	}
-	if r.Reserve && !ask.Size.FitsIn(&n.Capacity) || !r.Reserve && !ask.Size.FitsIn(&n.Free) {
+	if !r.Reserve && !ask.Size.FitsIn(&n.Free) {
 		return NodeFull
 	}
 	return Accepted
+}
+
+// usable reports whether an ask could ever be placed on a node, as both are now.
+func usable(n *node, a *app, ask *state.Ask) bool {
+	_, permitted := localityOn(a, ask, n)
+	return permitted && n.partition.serves(ask.Label) && ask.Size.FitsIn(&n.Capacity)
 }
 
 // checkLimits tests the user and every queue up to the root. The order of queues and apps is not tested again.
@@ -105,54 +112,24 @@ func (s *Scheduler) checkLimits(r Request, a *app, n *node, ask *state.Ask) Outc
 	return Accepted
 }
 
-func (s *Scheduler) allocate(a *app, n *node, ask *state.Ask) {
-	switch {
-	case ask.Count == 1:
+func (s *Scheduler) allocate(n *node, a *app, ask *state.Ask, locality logpb.Locality) {
+	if ask.Count == 1 {
 		s.closeAsk(a, ask)
-	case n.Reserved.App != 0:
-		s.restartStarvation(a, ask)
-	case len(s.lenders) > 0 && n.partition.label == "":
-		s.restartMissing(a, ask.Number)
+	} else if len(n.Reservations) > 0 {
+		s.restartStarvation(a, ask.Number)
 	}
-	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerAllocated{ContainerAllocated: &logpb.ContainerAllocated{Node: n.Number, App: a.Number, Ask: ask.Number}}})
+	record := &logpb.ContainerAllocated{Node: n.Number, App: a.Number, Ask: ask.Number, Locality: locality}
+	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerAllocated{ContainerAllocated: record}})
+	id := ids.Container{App: a.Number, Attempt: a.Attempt, Sequence: a.LastContainer}
 	if a.IsJob() {
-		id := ids.Container{App: a.Number, Attempt: a.Attempt, Sequence: a.LastContainer}
 		s.orders = append(s.orders, jobLaunch(a.App, ask, n.Number, id, int32(len(a.History)-1)))
+	} else if ask.Master {
+		a.heard = s.now
+		s.orderLaunch(s.state.Container(id))
 	}
-}
-
-// closeAsk prepares for an ask's count to reach zero, which drops its reservations.
-func (s *Scheduler) closeAsk(a *app, ask *state.Ask) {
-	delete(a.clocks, ask.Number)
-	for _, number := range ask.Reservations {
-		s.touchNode(s.nodes[number])
+	if locality != logpb.Locality_LOCALITY_ANY {
+		s.dropUnusable(a, ask)
 	}
-}
-
-// unreserve drops a node's reservation, if it has one.
-func (s *Scheduler) unreserve(n *node) {
-	if n.Reserved.App == 0 {
-		return
-	}
-	a := s.apps[n.Reserved.App]
-	s.restartStarvation(a, a.Ask(n.Reserved.Ask))
-	s.emit(&logpb.Record{Kind: &logpb.Record_NodeUnreserved{NodeUnreserved: n.Number}})
-	a.reopened = true
-	s.touchApp(a)
 	s.touchNode(n)
-}
-
-func (s *Scheduler) restartStarvation(a *app, ask *state.Ask) {
-	a.setClock(ask.Number, askClock{reserved: s.now, missing: a.clocks[ask.Number].missing})
-}
-
-func (s *Scheduler) restartMissing(a *app, ask uint32) {
-	a.setClock(ask, askClock{reserved: a.clocks[ask].reserved, missing: s.now})
-}
-
-func (a *app) setClock(ask uint32, clock askClock) {
-	if a.clocks == nil {
-		a.clocks = map[uint32]askClock{}
-	}
-	a.clocks[ask] = clock
+	s.touchApp(a)
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"strings"
 
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
@@ -9,10 +10,13 @@ import (
 	"capstan/scheduler/state"
 )
 
-// ExitAborted is YARN's exit status for a container that was released, expired or lost.
-const ExitAborted = -100
+// YARN's exit statuses for a container that was released, expired or lost, and for one that was preempted.
+const (
+	ExitAborted   = -100
+	ExitPreempted = -102
+)
 
-// maxTries stops a task that takes its node or supervisor down each time from running for ever.
+// maxTries stops a task or master that is lost or preempted each time from running for ever.
 const maxTries = 1000
 
 // Exit is a node's word that a container has ended.
@@ -32,7 +36,7 @@ func (s *Scheduler) ContainerExited(node uint32, exit Exit) {
 		return
 	}
 	switch {
-	case exit.Lost:
+	case exit.Lost || c.Phase == state.Preempted:
 		s.abort(c, exit.Diagnostics)
 	case c.Phase == state.Stopping:
 		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, exit.Status, "")
@@ -45,24 +49,27 @@ func (s *Scheduler) ContainerExited(node uint32, exit Exit) {
 
 // abort ends a container that no exit status will ever come for.
 func (s *Scheduler) abort(c *state.Container, why string) {
-	outcome := modelpb.RunState_RUN_STATE_LOST
-	if c.Phase == state.Stopping {
-		outcome = modelpb.RunState_RUN_STATE_KILLED
+	switch c.Phase {
+	case state.Stopping:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, ExitAborted, why)
+	case state.Preempted:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_PREEMPTED, ExitPreempted, preempted)
+	default:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_LOST, ExitAborted, why)
 	}
-	s.endContainer(c, outcome, ExitAborted, why)
 }
 
 // endContainer frees a container's room, decides whether its task runs again, and finishes a job with its last task.
 func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, status int32, diagnostics string) {
 	a, n := s.apps[c.ID.App], s.nodes[c.Node]
-	again := c.Phase == state.Granted
-	if a.IsJob() && c.Phase == state.Running {
-		run := &a.History[c.Run]
-		if outcome == modelpb.RunState_RUN_STATE_LOST && run.Try >= maxTries {
+	current := a.Phase == state.Active && a.Attempt == c.ID.Attempt
+	again, wasMaster := c.Phase == state.Granted, current && c.ID.Sequence == a.MasterContainer
+	if a.IsJob() && current {
+		run, blameless := &a.History[c.Run], outcome == modelpb.RunState_RUN_STATE_LOST || outcome == modelpb.RunState_RUN_STATE_PREEMPTED
+		if blameless && run.Try >= maxTries {
 			outcome = modelpb.RunState_RUN_STATE_FAILED
 		} else {
-			again = outcome == modelpb.RunState_RUN_STATE_LOST ||
-				outcome == modelpb.RunState_RUN_STATE_FAILED && run.Failures < a.Spec.GetJob().GetRetries()
+			again = blameless || outcome == modelpb.RunState_RUN_STATE_FAILED && uint32(run.Failures) < a.Spec.GetJob().GetRetries()
 		}
 	}
 	if !a.IsJob() && c.Phase == state.Stopping {
@@ -81,6 +88,9 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 	s.touchNode(n)
 	if a.IsJob() && !a.Ended() && a.Containers() == 0 && len(a.Outstanding) == 0 {
 		s.finishJob(a)
+	} else if wasMaster {
+		why := strings.TrimSuffix(fmt.Sprintf("its master exited with status %d before it had finished: %s", status, diagnostics), ": ")
+		s.failAttempt(a, why, status != ExitAborted && status != ExitPreempted)
 	}
 }
 
@@ -102,18 +112,33 @@ func (s *Scheduler) finishJob(a *app) {
 	s.end(a, modelpb.AppState_APP_STATE_FAILED, summary)
 }
 
-const released = "released by its master"
+const (
+	released  = "released by its master"
+	preempted = "preempted to make room for a waiting app"
+)
 
 // release gives a container back. A started one keeps its room until it has exited.
 func (s *Scheduler) release(c *state.Container) {
-	switch c.Phase {
-	case state.Acquired:
+	if c.Phase == state.Acquired {
 		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, ExitAborted, released)
-	case state.Running:
-		s.emit(&logpb.Record{Kind: &logpb.Record_ContainerStopping{ContainerStopping: c.ID.Proto()}})
-		s.orderKill(c.Node, c.ID)
-	default:
+	} else if c.Phase == state.Running && c.ID.Sequence != s.apps[c.ID.App].MasterContainer {
+		s.stop(c, false)
 	}
+}
+
+// preempt takes a container away. A task runs again once it has exited.
+func (s *Scheduler) preempt(c *state.Container) {
+	if c.Started() {
+		s.stop(c, true)
+	} else {
+		s.endContainer(c, modelpb.RunState_RUN_STATE_PREEMPTED, ExitPreempted, preempted)
+	}
+}
+
+func (s *Scheduler) stop(c *state.Container, preempted bool) {
+	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerStopping{ContainerStopping: &logpb.ContainerStopping{Id: c.ID.Proto(), Preempted: preempted}}})
+	s.orderKill(c.Node, c.ID)
+	s.touchApp(s.apps[c.ID.App])
 }
 
 func (s *Scheduler) orderKill(node uint32, id ids.Container) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"capstan/scheduler"
+	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 	. "capstan/scheduler/schedulertest"
 	"capstan/scheduler/state"
@@ -52,12 +53,12 @@ func wantGB(c *Cluster, what string, got resource.Vector, gb int64) {
 // master submits an app with a master of some GB, and registers it if it is active.
 func master(c *Cluster, user, queue string, gb int64) uint32 {
 	c.T.Helper()
-	sub := scheduler.Submission{User: user, Queue: queue}
+	sub := scheduler.Submission{Caller: config.Caller{User: user}, Queue: queue}
 	if gb > 0 {
 		sub.Size = Size(gb, 1)
 	}
 	app := c.Start(sub)
-	_, err := c.RegisterMaster(app)
+	_, err := c.RegisterMaster(scheduler.Attempt{App: app})
 	c.Must(err)
 	return app
 }
@@ -65,7 +66,7 @@ func master(c *Cluster, user, queue string, gb int64) uint32 {
 // ask makes a master's next allocate call.
 func ask(c *Cluster, app uint32, asks ...scheduler.Ask) scheduler.Answer {
 	c.T.Helper()
-	answer, err := c.Allocate(app, scheduler.Heartbeat{ResponseID: c.State().App(app).Answered.GetResponseId(), Asks: asks})
+	answer, err := c.Allocate(scheduler.Attempt{App: app}, scheduler.Heartbeat{ResponseID: c.State().App(app).Answered.GetResponseId(), Asks: asks})
 	c.Must(err)
 	return answer
 }
@@ -139,7 +140,7 @@ func TestMasterLimitsOfQueueAndUser(t *testing.T) {
 	wantGB(c, "the AM limit", queueReport(c, "root.a", "").MasterLimit, 16)
 	apps := []uint32{master(c, "ana", "a", 4), master(c, "ana", "a", 4), master(c, "ana", "a", 4)}
 	wantActive(c, apps, true, true, false)
-	c.Must(c.FinishMaster(apps[0], false, ""))
+	c.Must(c.FinishMaster(scheduler.Attempt{App: apps[0]}, false, ""))
 	wantActive(c, apps, false, true, true)
 	apps = append(apps, master(c, "ana", "a", 4), master(c, "ben", "a", 8), master(c, "cyd", "a", 8))
 	wantActive(c, apps, false, true, true, false, true, false)

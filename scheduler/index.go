@@ -1,11 +1,9 @@
 package scheduler
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
-	"capstan/proto/logpb"
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 )
@@ -29,6 +27,12 @@ type index struct {
 	largest resource.Vector
 	// unfinished counts the apps that have not ended.
 	unfinished int
+	// runnable counts each user's pending and active apps, and parked holds those over max-parallel-apps.
+	runnable  map[string]int
+	parked    ordered[*app]
+	unparkDue bool
+	// divided caches, by label, what the configuration gives each queue.
+	divided map[string][]config.Entitlement
 
 	// version rises with every change that could let an ask fit.
 	version uint64
@@ -48,27 +52,19 @@ func (s *Scheduler) nextVersion() uint64 {
 	return s.version
 }
 
-// rebuild makes the index anew under a configuration. Clocks that run for nodes and apps carry over.
-func (s *Scheduler) rebuild(cfg *config.Config) error {
-	for app := range s.state.Apps(0) {
-		if app.Settled() {
-			continue
-		}
-		if q, err := cfg.Find(app.Spec.GetQueue()); err != nil || !q.Leaf() {
-			return fmt.Errorf("%w: queue %s still has apps, such as %s, so it must stay a leaf; set its state to STOPPED and let them finish, or kill them",
-				ErrRefused, app.Spec.GetQueue(), s.AppName(app.Number))
-		}
-	}
-	if err := s.addTypes(cfg.MinimumAllocation); err != nil {
-		return err
-	}
+// rebuild makes the index anew under a configuration that has a leaf for every
+// unsettled app. Clocks that run for nodes and apps carry over.
+func (s *Scheduler) rebuild(cfg *config.Config) {
 	old := s.index
-	s.index = index{version: old.version + 1, queues: map[string]*queue{}, apps: map[uint32]*app{}, nodes: map[uint32]*node{}}
+	s.index = index{
+		version: old.version + 1, queues: map[string]*queue{}, apps: map[uint32]*app{}, nodes: map[uint32]*node{},
+		runnable: map[string]int{}, divided: map[string][]config.Entitlement{},
+	}
 	s.config = cfg
 	step, _ := s.state.Types.Vector(cfg.MinimumAllocation)
 	s.calc = resource.Calculator{Dominant: cfg.Dominant, Step: step}
 	for position, settings := range cfg.Queues {
-		q := &queue{Queue: settings, position: position, users: map[string]*user{}}
+		q := &queue{Queue: settings, position: position, users: map[string]*user{}, members: map[*app]struct{}{}}
 		if settings.Parent != nil {
 			q.parent = s.queues[settings.Parent.Path]
 		}
@@ -96,36 +92,6 @@ func (s *Scheduler) rebuild(cfg *config.Config) error {
 		}
 	}
 	s.Settle()
-	return nil
-}
-
-// addTypes gives each new resource a position in the cluster's vectors.
-func (s *Scheduler) addTypes(amounts resource.Amounts) error {
-	_, unknown := s.state.Types.Vector(amounts)
-	if len(s.state.Types)+len(unknown) > resource.MaxTypes {
-		return fmt.Errorf("%w: a cluster can have %d resource types, and %v would come on top of %v",
-			ErrRefused, resource.MaxTypes, unknown, s.state.Types)
-	}
-	for _, name := range unknown {
-		s.emit(&logpb.Record{Kind: &logpb.Record_ResourceTypeAdded{ResourceTypeAdded: name}})
-	}
-	return nil
-}
-
-// Configure replaces the whole configuration, or changes nothing. cfg must be what Parse made of the properties.
-func (s *Scheduler) Configure(properties config.Properties, cfg *config.Config) error {
-	s.Settle()
-	if err := s.rebuild(cfg); err != nil {
-		return err
-	}
-	s.emit(&logpb.Record{Kind: &logpb.Record_Configured{Configured: &logpb.Configured{Properties: properties}}})
-	for _, n := range s.slots {
-		if ref := n.Reserved; ref.App != 0 && !n.partition.serves(s.apps[ref.App].Ask(ref.Ask).Label) {
-			s.unreserve(n)
-		}
-	}
-	s.trimHistory()
-	return nil
 }
 
 // Settle brings the index up to date with the draft, and activates the apps that now may be.
@@ -133,6 +99,9 @@ func (s *Scheduler) Settle() {
 	consume(&s.staleNodes, s.refreshNode)
 	consume(&s.stalePartitions, s.refreshPartition)
 	consume(&s.staleApps, s.refreshApp)
+	if s.unparkDue {
+		s.unpark()
+	}
 	consume(&s.unswept, s.sweep)
 	consume(&s.staleApps, s.refreshApp)
 	consume(&s.staleLeaves, s.refreshLeaf)

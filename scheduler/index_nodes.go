@@ -21,7 +21,7 @@ type partition struct {
 	shares []*share
 	// open holds the unreserved nodes with room for a minimum allocation.
 	open bitset
-	// byUsage holds the same nodes, least used first, in multi-node mode only.
+	// byUsage holds the same nodes, least allocated first, in multi-node mode only.
 	byUsage ordered[*node]
 
 	// opened is the version at which an ask last became worth trying on every node.
@@ -46,14 +46,15 @@ type node struct {
 	partition *partition
 	counted   resource.Vector
 	open      bool
-	usage     float64
+	// allocated is the memory by which byUsage has ranked it.
+	allocated int64
 	changed   uint64
 	stale     bool
 }
 
 func (n *node) before(other *node) bool {
-	if n.usage != other.usage {
-		return n.usage < other.usage
+	if n.allocated != other.allocated {
+		return n.allocated < other.allocated
 	}
 	return n.Number < other.Number
 }
@@ -117,14 +118,20 @@ func (s *Scheduler) refreshNode(n *node) {
 		n.partition, n.counted = s.partitionOf(n.Spec.GetLabel()), n.Capacity
 		s.count(n, 1)
 	}
-	reserved := n.Reserved.App != 0
-	s.ripe.set(n.slot, reserved && s.state.App(n.Reserved.App).Ask(n.Reserved.Ask).Size.FitsIn(&n.Free))
-	s.setOpen(n, !reserved && s.calc.Step.FitsIn(&n.Free))
+	s.ripe.set(n.slot, s.ripeReservation(n) >= 0)
+	s.setOpen(n, len(n.Reservations) == 0 && s.calc.Step.FitsIn(&n.Free))
 	if s.config.Async.MultiNode {
 		// A visit then covers the whole partition, so any node's change is news for it.
 		n.partition.opened = n.changed
 	}
 }
+
+// ripeReservation returns the position of the node's first reservation that fits now, or -1.
+func (s *Scheduler) ripeReservation(n *node) int {
+	return slices.IndexFunc(n.Reservations, func(r state.Reservation) bool { return s.askOf(r).Size.FitsIn(&n.Free) })
+}
+
+func (s *Scheduler) askOf(r state.Reservation) *state.Ask { return s.state.App(r.App).Ask(r.Ask) }
 
 func (s *Scheduler) setOpen(n *node, open bool) {
 	if n.open == open {
@@ -135,8 +142,7 @@ func (s *Scheduler) setOpen(n *node, open bool) {
 	switch {
 	case !s.config.Async.MultiNode:
 	case open:
-		used := n.Capacity.Sub(n.Free)
-		n.usage = s.calc.Share(&n.Capacity, &used)
+		n.allocated = n.Capacity[resource.Memory] - n.Free[resource.Memory]
 		n.partition.byUsage.insert(n)
 	default:
 		n.partition.byUsage.remove(n)
@@ -164,8 +170,9 @@ func (s *Scheduler) refreshPartition(p *partition) {
 	}
 	// The largest node sets how fast a waiting ask may reserve more, on every partition.
 	s.openAll()
+	delete(s.divided, p.label)
 	for _, sh := range p.shares {
-		s.size(sh)
+		s.size(sh, s.entitlements(p.label)[sh.queue.position])
 		if sh.queue.Leaf() {
 			for _, holder := range sh.holders {
 				s.reweigh(holder)

@@ -23,17 +23,22 @@ type queue struct {
 	// position is the queue's place in the configuration, which breaks ties.
 	position int
 	shares   []*share
+	// apps counts those in or below it that have not ended, and runnable those that are pending or active.
+	apps, runnable int
 
 	// The rest applies to leaves only.
 
-	users map[string]*user
-	// apps counts those that have not ended, and activeApps those that may be given containers.
-	apps, activeApps int
-	// waiting holds the pending attempts, oldest first.
+	users   map[string]*user
+	members map[*app]struct{}
+	// activeApps counts those that may be given containers.
+	activeApps int
+	// waiting holds the pending attempts, most urgent and then oldest first.
 	waiting ordered[*app]
 	// askingUsers counts the users that have an active app with an outstanding ask.
 	askingUsers int
-	unswept     bool
+	// askingWeight sums their weights.
+	askingWeight float64
+	unswept      bool
 }
 
 // share is one queue in one partition.
@@ -42,20 +47,22 @@ type share struct {
 	partition *partition
 	parent    *share
 
-	settings   config.Share
 	accessible bool
 	guarantee  resource.Vector
 	maximum    resource.Vector
+	// capacity is its fraction of the partition, and minimum its configured memory in absolute mode.
+	capacity float32
+	minimum  int64
 	// yardstick is the part of the partition against which usage is ranked.
 	yardstick float64
 
-	// used includes reserved.
-	used, reserved resource.Vector
+	// used includes reserved, and leaving, the room of containers that are stopping.
+	used, reserved, leaving resource.Vector
 	// pending counts the containers that active apps have asked for under this label.
 	pending int64
 
-	// load is the usage by which the parent has ranked it.
-	load float32
+	// rank is what the parent has ordered it by.
+	rank shareRank
 	// listed says that it has demand which its own limits allow, and so is among its parent's children.
 	listed   [passes]bool
 	children [passes]ordered[*share]
@@ -66,28 +73,66 @@ type share struct {
 	holders []*holder
 	// askersUsed is the usage of the queue's asking users.
 	askersUsed resource.Vector
-	// holdersWeight sums the holders' weights.
-	holdersWeight int64
-	userLimit     [passes]resource.Vector
-	mastersUsed   resource.Vector
-	stale         bool
+	// holdersPart sums the holders' parts.
+	holdersPart int64
+	// userLimit is for a user of weight 1.
+	userLimit   [passes]resource.Vector
+	mastersUsed resource.Vector
+	stale       bool
 }
 
-// before orders siblings as Hadoop's utilization policy does.
+type shareRank struct {
+	// load is the usage as a multiple of the guarantee.
+	load, capacity float32
+	minimum        int64
+	// priority is zero unless the parent orders by it.
+	priority int
+}
+
+// before orders siblings as Hadoop's utilization and priority-utilization policies do.
 func (sh *share) before(other *share) bool {
-	mine, theirs := sh.settings.Capacity, other.settings.Capacity
+	mine, theirs := &sh.rank, &other.rank
 	switch {
 	case sh.accessible != other.accessible:
 		return sh.accessible
-	case (mine > 0) != (theirs > 0):
-		return mine > 0
-	case sh.load != other.load:
-		return sh.load < other.load
-	case mine != theirs:
-		return mine > theirs
+	case (mine.capacity > 0) != (theirs.capacity > 0):
+		return mine.capacity > 0
+	case mine.priority != theirs.priority && (mine.load < 1) == (theirs.load < 1):
+		return mine.priority > theirs.priority
+	case mine.load != theirs.load:
+		return mine.load < theirs.load
+	case mine.minimum != theirs.minimum:
+		return mine.minimum > theirs.minimum
+	case mine.capacity != theirs.capacity:
+		return mine.capacity > theirs.capacity
 	default:
 		return sh.queue.position < other.queue.position
 	}
+}
+
+// within reports whether a share is another, or below it.
+func (sh *share) within(ancestor *share) bool {
+	for sh != nil && sh != ancestor {
+		sh = sh.parent
+	}
+	return sh != nil
+}
+
+// divide returns what a configuration gives each queue of a partition.
+func (s *Scheduler) divide(cfg *config.Config, label string) []config.Entitlement {
+	var total resource.Vector
+	if at, known := s.findPartition(label); known {
+		total = s.partitions[at].total
+	}
+	return cfg.Divide(label, total, s.state.Types)
+}
+
+// entitlements is divide for the live configuration, through a cache, and so not for readers.
+func (s *Scheduler) entitlements(label string) []config.Entitlement {
+	if s.divided[label] == nil {
+		s.divided[label] = s.divide(s.config, label)
+	}
+	return s.divided[label]
 }
 
 func (q *queue) shareIn(p *partition) *share {
@@ -100,10 +145,9 @@ func (q *queue) shareIn(p *partition) *share {
 }
 
 // newShare returns a queue's unused share of a partition, which is not part of the index.
-func (s *Scheduler) newShare(q *queue, p *partition, parent *share) *share {
-	sh := &share{queue: q, partition: p, parent: parent, settings: q.Share(p.label), accessible: q.Accessible(p.label)}
-	sh.accessible = sh.accessible && (parent == nil || parent.accessible)
-	s.size(sh)
+func (s *Scheduler) newShare(q *queue, p *partition, parent *share, due config.Entitlement) *share {
+	sh := &share{queue: q, partition: p, parent: parent, accessible: q.Accessible(p.label) && (parent == nil || parent.accessible)}
+	s.size(sh, due)
 	return sh
 }
 
@@ -113,19 +157,19 @@ func (s *Scheduler) shareOf(q *queue, p *partition) *share {
 	}
 	sh := q.shareIn(p)
 	if sh == nil {
-		sh = s.newShare(q, p, s.shareOf(q.parent, p))
+		sh = s.newShare(q, p, s.shareOf(q.parent, p), s.entitlements(p.label)[q.position])
 		q.shares, p.shares = append(q.shares, sh), append(p.shares, sh)
 	}
 	return sh
 }
 
-// size computes a share's guarantee and maximum from the partition's total.
-func (s *Scheduler) size(sh *share) {
+// size takes in what a share is entitled to at the partition's present size.
+func (s *Scheduler) size(sh *share, due config.Entitlement) {
 	total := &sh.partition.total
-	sh.guarantee = total.Scale(float64(sh.settings.Capacity))
-	sh.maximum = s.roundLimit(sh.partition, total.Scale(float64(sh.settings.Maximum)))
+	sh.guarantee, sh.maximum = due.Guarantee, s.roundLimit(sh.partition, due.Maximum)
+	sh.capacity, sh.minimum = due.Capacity, due.Minimum[resource.Memory]
 	sh.yardstick = 1
-	if guarantee := s.calc.Larger(total, sh.guarantee, s.calc.Step); sh.settings.Capacity > 0 && !total.IsZero() {
+	if guarantee := s.calc.Larger(total, sh.guarantee, s.calc.Step); sh.capacity > 0 && !total.IsZero() {
 		sh.yardstick = s.calc.Share(total, &guarantee)
 	}
 }
@@ -166,7 +210,7 @@ func (s *Scheduler) relist(sh *share, wants [passes]bool) {
 			sh.parent.children[pass].remove(sh)
 		}
 	}
-	sh.load = float32(s.calc.Share(&sh.partition.total, &sh.used) / sh.yardstick)
+	sh.rank = shareRank{load: s.load(sh, &sh.used), capacity: sh.capacity, minimum: sh.minimum, priority: sh.queue.rankedPriority()}
 	for pass := range passes {
 		listed := wants[pass] && (sh.accessible || pass == borrowed) && !s.full(sh, sh.ceiling(pass), &sh.reserved)
 		if listed && !sh.listed[pass] {
@@ -176,4 +220,15 @@ func (s *Scheduler) relist(sh *share, wants [passes]bool) {
 			sh.parent.children[pass].insert(sh)
 		}
 	}
+}
+
+func (s *Scheduler) load(sh *share, used *resource.Vector) float32 {
+	return float32(s.calc.Share(&sh.partition.total, used) / sh.yardstick)
+}
+
+func (q *queue) rankedPriority() int {
+	if q.parent == nil || !q.parent.ByPriority {
+		return 0
+	}
+	return q.Priority
 }

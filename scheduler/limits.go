@@ -62,31 +62,55 @@ func (s *Scheduler) full(sh *share, limit, reserved *resource.Vector) bool {
 func (s *Scheduler) withinUserLimit(h *holder, pass pass, released *resource.Vector) bool {
 	used := h.used
 	used.Accumulate(released, -1)
-	return s.calc.Compare(&h.leaf.partition.total, &used, &h.leaf.userLimit[pass]) <= 0
+	limit := s.weighted(h.user, h.leaf.userLimit[pass])
+	return s.calc.Compare(&h.leaf.partition.total, &used, &limit) <= 0
+}
+
+// weighted gives a user's own limit. The weight comes after the cap of user-limit-factor, and so can exceed it.
+func (s *Scheduler) weighted(u *user, limit resource.Vector) resource.Vector {
+	if u.weight == 1 {
+		return limit
+	}
+	return s.calc.Down(limit.Scale(u.weight))
 }
 
 // userLimit is Hadoop's formula: an even split among the asking users, but no
 // less than minimum-user-limit-percent and no more than user-limit-factor allows.
 func (s *Scheduler) userLimit(leaf *share, pass pass) resource.Vector {
-	calc, q, total := &s.calc, leaf.queue, &leaf.partition.total
-	guarantee := calc.Larger(total, leaf.guarantee, calc.Step)
+	weight := leaf.queue.askingWeight
+	if leaf.queue.askingUsers == 0 {
+		weight = 1
+	}
+	return s.boundUserLimit(leaf, pass, leaf.askersUsed.Add(s.calc.Step).DivideUp(weight), s.currentCapacity(leaf))
+}
 
-	consumed := calc.Up(leaf.used)
+// currentCapacity is what a leaf's users share: its guarantee, or once that is used a little more than they have.
+func (s *Scheduler) currentCapacity(leaf *share) resource.Vector {
+	calc, total := &s.calc, &leaf.partition.total
+	guarantee, consumed := calc.Larger(total, leaf.guarantee, calc.Step), leaf.used
 	if calc.Dominant {
-		consumed = calc.ScaleUp(*total, float64(leaf.holdersWeight)/weightUnit)
+		consumed = calc.ScaleUp(*total, float64(leaf.holdersPart)/partUnit)
+	} else {
+		consumed = calc.Up(consumed)
 	}
-	current := guarantee
-	if calc.Compare(total, &consumed, &guarantee) >= 0 {
-		current = consumed.Add(calc.Step)
+	if calc.Compare(total, &consumed, &guarantee) < 0 {
+		return guarantee
 	}
-	fair := leaf.askersUsed.Add(calc.Step).DivideUp(int64(max(q.askingUsers, 1)))
-	least := current.Scale(float64(q.MinimumUserLimit)).DivideUp(100)
+	return consumed.Add(calc.Step)
+}
 
-	most := *leaf.ceiling(pass)
-	if pass == own && q.UserLimitFactor != -1 && !leaf.guarantee.IsZero() {
-		most = guarantee.Scale(float64(q.UserLimitFactor))
+func (s *Scheduler) boundUserLimit(leaf *share, pass pass, fair, current resource.Vector) resource.Vector {
+	calc, q, total := &s.calc, leaf.queue, &leaf.partition.total
+	least := current.Scale(float64(q.MinimumUserLimit)).DivideUp(100)
+	return calc.Up(calc.Smaller(total, calc.Larger(total, fair, least), s.userCap(leaf, pass)))
+}
+
+// userCap is the most that user-limit-factor lets one user have.
+func (s *Scheduler) userCap(leaf *share, pass pass) resource.Vector {
+	if factor := leaf.queue.UserLimitFactor; pass == own && factor != -1 && !leaf.guarantee.IsZero() {
+		return s.calc.Larger(&leaf.partition.total, leaf.guarantee, s.calc.Step).Scale(float64(factor))
 	}
-	return calc.Up(calc.Smaller(total, calc.Larger(total, fair, least), most))
+	return *leaf.ceiling(pass)
 }
 
 // masterLimit is how much of a leaf's share its masters may take.
@@ -95,22 +119,51 @@ func (s *Scheduler) masterLimit(leaf *share) resource.Vector {
 	if limit := s.currentLimit(leaf); leaf.partition.label == "" && s.calc.Fits(&usable, &limit) {
 		usable = limit
 	}
-	return s.calc.ScaleUp(usable, float64(leaf.settings.Masters))
+	return s.calc.ScaleUp(usable, float64(leaf.queue.MasterShare(leaf.partition.label)))
 }
 
-// userMasterLimit is how much of queueLimit one user's masters may take.
-func (s *Scheduler) userMasterLimit(leaf *share, queueLimit resource.Vector) resource.Vector {
-	q, factor := leaf.queue, leaf.settings.Masters
-	if q.UserLimitFactor != -1 {
-		users := q.askingUsers
-		for _, u := range q.users {
-			if u.pendingApps > 0 && u.activeApps == 0 {
-				users++
-			}
+// masterLimits are the AM limits of one leaf's share, as they stand for one sweep.
+type masterLimits struct {
+	queue resource.Vector
+	// users counts those who ask for containers, and those who have only pending apps.
+	users int
+}
+
+func (s *Scheduler) masterLimitsOf(leaf *share) masterLimits {
+	limits := masterLimits{queue: s.masterLimit(leaf), users: leaf.queue.askingUsers}
+	for _, u := range leaf.queue.users {
+		if u.pendingApps > 0 && u.activeApps == 0 {
+			limits.users++
 		}
-		factor = factor * min(1, max(q.MinimumUserLimit/100, 1/float32(max(users, 1)))) * q.UserLimitFactor
 	}
-	return s.calc.Smaller(&leaf.partition.total, queueLimit, s.calc.ScaleUp(leaf.guarantee, float64(factor)))
+	return limits
+}
+
+// userMasterLimit is how much one user's masters may take.
+func (s *Scheduler) userMasterLimit(h *holder, limits masterLimits) resource.Vector {
+	q, p := h.leaf.queue, h.leaf.partition
+	factor := q.MasterShare(p.label)
+	if q.UserLimitFactor != -1 {
+		even := max(q.MinimumUserLimit/100, 1/float32(max(limits.users, 1)))
+		factor = float32(factor*min(1, float32(even*float32(h.user.weight)))) * q.UserLimitFactor
+	}
+	return s.calc.Smaller(&p.total, limits.queue, s.calc.ScaleUp(h.leaf.guarantee, float64(factor)))
+}
+
+// masterObstacle returns the AM limit that a master of some size would exceed, if any.
+func (s *Scheduler) masterObstacle(h *holder, size resource.Vector, limits masterLimits) Reason {
+	inQueue, ofUser, userLimit := size.Add(h.leaf.mastersUsed), size.Add(h.mastersUsed), s.userMasterLimit(h, limits)
+	switch {
+	case h.leaf.mastersUsed.IsZero() || size.IsZero():
+		// A queue's first master is let in whatever its size, or a small queue could run nothing.
+		return NotWaiting
+	case !s.calc.Fits(&inQueue, &limits.queue):
+		return MasterLimit
+	case !s.calc.Fits(&ofUser, &userLimit):
+		return UserMasterLimit
+	default:
+		return NotWaiting
+	}
 }
 
 // headroom advises a master how much more it could be given in its own partition.
@@ -121,6 +174,6 @@ func (s *Scheduler) headroom(a *app) resource.Vector {
 	if p.label == "" {
 		queueLimit = s.currentLimit(leaf)
 	}
-	room := s.calc.Down(s.userLimit(leaf, own).Minus(h.used).Min(queueLimit.Minus(leaf.used)))
+	room := s.calc.Down(s.weighted(h.user, s.userLimit(leaf, own)).Minus(h.used).Min(queueLimit.Minus(leaf.used)))
 	return room.Min(p.total.Minus(p.shares[0].used))
 }

@@ -23,8 +23,9 @@ const (
 // pulse is what this leader has heard of a node. It is outside the log.
 type pulse struct {
 	heard int64
-	// died is when gossip saw it die since then, or zero.
-	died int64
+	// died is when gossip saw it die since then, or its stream closed, or zero.
+	died     int64
+	detached bool
 	// noted says that the present skip has had its line in the server's log.
 	noted bool
 }
@@ -48,6 +49,8 @@ func (s *Scheduler) SkipReason(number uint32) string {
 		return ""
 	case n.Restarting:
 		return "its agent has stopped"
+	case n.detached:
+		return "its agent has disconnected"
 	case n.died != 0:
 		return "gone from gossip"
 	default:
@@ -73,16 +76,37 @@ func (s *Scheduler) NodeDied(name string) {
 	}
 }
 
+// NodeDetached notes that a node can no longer be sent orders. It is skipped until it registers again.
+func (s *Scheduler) NodeDetached(number uint32) {
+	if n := s.runningNode(number); n != nil {
+		n.died, n.detached = cmp.Or(n.died, s.now), true
+	}
+}
+
+// Overlook discounts some milliseconds in which the leader itself did not run, and so could hear nobody.
+func (s *Scheduler) Overlook(pause int64) {
+	for _, a := range s.apps {
+		a.heard = min(a.heard+pause, s.now)
+	}
+	s.began = min(s.began+pause, s.now)
+	for _, n := range s.slots {
+		if n != nil {
+			n.heard = min(n.heard+pause, s.now)
+			s.touchNode(n)
+		}
+	}
+}
+
 func (s *Scheduler) logSilence(n *node, silent, restarting bool) {
 	s.emit(&logpb.Record{Kind: &logpb.Record_NodeSilence{NodeSilence: &logpb.NodeSilence{Node: n.Number, Silent: silent, Restarting: restarting}}})
 	s.touchNode(n)
 	if silent {
-		s.unreserve(n)
+		s.unreserveAll(n)
 	}
 }
 
-// Tick acts on silence: of nodes, of masters, and of containers that were never
-// started. inGossip reports whether the gossip pool holds a node to be alive.
+// Tick does what time makes due: it acts on silence and lifetimes, tends
+// auto-created queues, and runs preemption. inGossip reports whether the gossip pool holds a node to be alive.
 func (s *Scheduler) Tick(inGossip func(name string) bool) {
 	s.Settle()
 	var unnoted []*node
@@ -104,7 +128,9 @@ func (s *Scheduler) Tick(inGossip func(name string) bool) {
 	}
 	s.noteSkips(unnoted)
 	s.trimNodes()
-	s.expireMasters()
+	s.expireApps()
+	s.tendQueues()
+	s.monitor()
 }
 
 func (s *Scheduler) lost(n *node, inGossip func(name string) bool) bool {

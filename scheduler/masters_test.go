@@ -38,7 +38,7 @@ func TestARepeatedCallGetsTheSameAnswerAndTakesEffectOnce(t *testing.T) {
 	c, app := withMaster(t)
 	beat := scheduler.Heartbeat{Asks: []scheduler.Ask{{Size: Size(1, 1), Count: 2}}}
 	for range 3 {
-		answer, err := c.Allocate(app, beat)
+		answer, err := c.Allocate(scheduler.Attempt{App: app}, beat)
 		c.Must(err)
 		wantNews(c, answer)
 		c.Schedule()
@@ -46,7 +46,7 @@ func TestARepeatedCallGetsTheSameAnswerAndTakesEffectOnce(t *testing.T) {
 	}
 	wantContainers(c, []uint32{app}, 2)
 	for range 3 {
-		answer, err := c.Allocate(app, scheduler.Heartbeat{ResponseID: 1})
+		answer, err := c.Allocate(scheduler.Attempt{App: app}, scheduler.Heartbeat{ResponseID: 1})
 		c.Must(err)
 		wantNews(c, answer, 1, 2)
 		c.Failover()
@@ -56,7 +56,7 @@ func TestARepeatedCallGetsTheSameAnswerAndTakesEffectOnce(t *testing.T) {
 	if ask(c, app); len(c.Undrained()) > 0 {
 		t.Fatalf("an idle call logged %v", c.Undrained())
 	}
-	if _, err := c.Allocate(app, scheduler.Heartbeat{ResponseID: 77}); !errors.Is(err, scheduler.ErrRefused) {
+	if _, err := c.Allocate(scheduler.Attempt{App: app}, scheduler.Heartbeat{ResponseID: 77}); !errors.Is(err, scheduler.ErrRefused) {
 		t.Fatalf("a response id out of step gave %v", err)
 	}
 }
@@ -64,7 +64,7 @@ func TestARepeatedCallGetsTheSameAnswerAndTakesEffectOnce(t *testing.T) {
 func TestARepeatedIdWithNewAsksAppliesThem(t *testing.T) {
 	c, app := withMaster(t)
 	for priority := range int32(2) {
-		_, err := c.Allocate(app, scheduler.Heartbeat{Asks: []scheduler.Ask{{Priority: priority, Size: Size(1, 1), Count: 1}}})
+		_, err := c.Allocate(scheduler.Attempt{App: app}, scheduler.Heartbeat{Asks: []scheduler.Ask{{Priority: priority, Size: Size(1, 1), Count: 1}}})
 		c.Must(err)
 	}
 	c.Schedule()
@@ -89,7 +89,7 @@ func TestCountsOverwriteAndSmallerPrioritiesComeFirst(t *testing.T) {
 func TestOneBadAskRefusesTheWholeCall(t *testing.T) {
 	c, app := withMaster(t)
 	c.Drain()
-	_, err := c.Allocate(app, scheduler.Heartbeat{Asks: []scheduler.Ask{{Size: Size(1, 1), Count: 1}, {Priority: 2, Size: Size(9, 1), Count: 1}}})
+	_, err := c.Allocate(scheduler.Attempt{App: app}, scheduler.Heartbeat{Asks: []scheduler.Ask{{Size: Size(1, 1), Count: 1}, {Priority: 2, Size: Size(9, 1), Count: 1}}})
 	if !errors.Is(err, scheduler.ErrInvalid) || len(c.Undrained()) > 0 {
 		t.Fatalf("got %v and the records %v", err, c.Undrained())
 	}
@@ -101,15 +101,15 @@ func TestStartingAndReleasingContainers(t *testing.T) {
 	c.Schedule()
 	started, unstarted := c.Containers(app)[0], c.Containers(app)[1]
 	start := []scheduler.Start{{ID: started.ID, Command: &modelpb.Command{Argv: []string{"serve"}}}}
-	if _, err := c.StartContainers(app, start); !errors.Is(err, scheduler.ErrInvalid) {
+	if _, err := c.StartContainers(scheduler.Attempt{App: app}, start); !errors.Is(err, scheduler.ErrInvalid) {
 		t.Fatalf("starting a container that the master has not heard of gave %v", err)
 	}
 	answer := ask(c, app)
 	for range 2 {
-		_, err := c.StartContainers(app, start)
+		_, err := c.StartContainers(scheduler.Attempt{App: app}, start)
 		c.Must(err)
 	}
-	answer, err := c.Allocate(app, scheduler.Heartbeat{ResponseID: answer.ResponseID, Release: []ids.Container{started.ID, unstarted.ID, unstarted.ID}})
+	answer, err := c.Allocate(scheduler.Attempt{App: app}, scheduler.Heartbeat{ResponseID: answer.ResponseID, Release: []ids.Container{started.ID, unstarted.ID, unstarted.ID}})
 	c.Must(err)
 	wantNews(c, answer, -2)
 	if launches, kills := ordersOf(c); !slices.Equal(launches, []uint64{1}) || !slices.Equal(kills, []uint64{1}) {
@@ -151,7 +151,7 @@ func TestUnstartedContainersAndSilentMastersExpire(t *testing.T) {
 func TestHugeDiagnosticsAreCut(t *testing.T) {
 	c, app := withMaster(t)
 	for range 2 {
-		c.Must(c.FinishMaster(app, true, strings.Repeat("é", 10<<20)))
+		c.Must(c.FinishMaster(scheduler.Attempt{App: app}, true, strings.Repeat("é", 10<<20)))
 	}
 	if kept := c.State().App(app).Diagnostics; len(kept) > 16<<10 || !strings.HasSuffix(kept, "é...") {
 		t.Fatalf("kept %d bytes", len(kept))

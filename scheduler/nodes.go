@@ -31,7 +31,7 @@ type Registration struct {
 // orders whatever brings the node's containers into line with the state, and
 // returns its number. A node that the state already describes costs no record.
 func (s *Scheduler) AddNode(r Registration) (uint32, error) {
-	if err := cmp.Or(checkRegistration(r), s.checkRoomForNode(r)); err != nil {
+	if err := cmp.Or(checkRegistration(r), s.checkRoomForLabel(r.Label), s.checkRoomForNode(r)); err != nil {
 		return 0, err
 	}
 	if err := s.addTypes(r.Capacity); err != nil {
@@ -45,20 +45,30 @@ func (s *Scheduler) AddNode(r Registration) (uint32, error) {
 	known := s.state.NodeNamed(r.Name)
 	if known != nil {
 		spec.Node = known.Number
+		if override := known.Spec.GetOverride(); override != nil {
+			s.layOver(spec, override.Label, override.GetCapacity())
+		}
 	}
 	if known == nil || !known.Running() || !proto.Equal(spec, known.Spec) {
 		s.describeNode(spec)
 	}
 	n := s.nodes[spec.Node]
 	s.revive(n)
+	if spec.Override != nil {
+		s.orderResize(n)
+	}
 	s.reconcile(n, r.Containers)
 	return n.Number, nil
 }
 
-func (s *Scheduler) checkRoomForNode(r Registration) error {
-	if _, known := s.findPartition(r.Label); !known && len(s.partitions) >= maxPartitions {
-		return fmt.Errorf("%w: a cluster can have %d labels, and %q would be one more", ErrRefused, maxPartitions, r.Label)
+func (s *Scheduler) checkRoomForLabel(label string) error {
+	if _, known := s.findPartition(label); !known && len(s.partitions) >= maxPartitions {
+		return fmt.Errorf("%w: a cluster can have %d labels, and %q would be one more", ErrRefused, maxPartitions, label)
 	}
+	return nil
+}
+
+func (s *Scheduler) checkRoomForNode(r Registration) error {
 	if known := s.state.NodeNamed(r.Name); len(s.nodes) >= MaxNodes && (known == nil || !known.Running()) {
 		return fmt.Errorf("%w: the cluster has reached its limit of %d nodes", ErrRefused, MaxNodes)
 	}
@@ -68,7 +78,7 @@ func (s *Scheduler) checkRoomForNode(r Registration) error {
 func (s *Scheduler) describeNode(spec *logpb.NodeAdded) {
 	n := s.nodes[spec.GetNode()]
 	if n != nil {
-		s.unreserve(n)
+		s.unreserveAll(n)
 		if n.Spec.GetIncarnation() != spec.GetIncarnation() {
 			s.vacate(n, fmt.Sprintf("node %s came back with a new data directory", spec.GetName()))
 		}
@@ -108,7 +118,7 @@ func (s *Scheduler) reconcile(n *node, has []ids.Container) {
 	for _, id := range s.containersOn(n) {
 		c := s.state.Container(id)
 		_, present := slices.BinarySearchFunc(has, id, compareContainers)
-		if c.Phase == state.Stopping {
+		if c.Leaving() {
 			s.orderKill(n.Number, id)
 		} else if c.Phase == state.Running && !present {
 			s.orderLaunch(c)
@@ -149,7 +159,7 @@ func (s *Scheduler) RemoveNode(number uint32, final modelpb.NodeState) {
 		why = fmt.Sprintf("node %s was shut down", n.Spec.GetName())
 	}
 	s.note("%s, with %d containers", why, n.Containers())
-	s.unreserve(n)
+	s.unreserveAll(n)
 	s.vacate(n, why)
 	s.emit(&logpb.Record{Kind: &logpb.Record_NodeRemoved{NodeRemoved: &logpb.NodeRemoved{Node: number, State: final}}})
 	s.touchNode(n)
@@ -158,6 +168,9 @@ func (s *Scheduler) RemoveNode(number uint32, final modelpb.NodeState) {
 
 func (s *Scheduler) vacate(n *node, why string) {
 	for _, id := range s.containersOn(n) {
-		s.abort(s.state.Container(id), why)
+		// The loss of a master ends its unstarted containers too.
+		if c := s.state.Container(id); c != nil {
+			s.abort(c, why)
+		}
 	}
 }

@@ -33,6 +33,15 @@ func (o *ordered[T]) remove(item T) {
 	*o = slices.Delete(*o, at, at+1)
 }
 
+// set adds an item that is not a member, or removes one that is.
+func (o *ordered[T]) set(item T, member bool) {
+	if member {
+		o.insert(item)
+	} else {
+		o.remove(item)
+	}
+}
+
 // bitset is a set of node slots.
 type bitset struct {
 	words []uint64

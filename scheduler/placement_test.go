@@ -157,14 +157,14 @@ func TestAPassStartsAnywhereAndWrapsRound(t *testing.T) {
 	}
 }
 
-func TestMultiNodePlacementPrefersTheLeastUsedNodeThatFits(t *testing.T) {
+func TestMultiNodePlacementPrefersTheLeastAllocatedNodeThatFits(t *testing.T) {
 	c := queueA(t, 100, "multi-node-placement-enabled=true")
 	c.Nodes(1, 4)
 	c.Nodes(1, 16)
 	app := c.Job("ana", "a", 10, 1)
 	c.Schedule()
-	if got := []int{c.State().Node(1).Containers(), c.State().Node(2).Containers()}; !slices.Equal(got, []int{2, 8}) {
-		t.Fatalf("app %d is spread as %v, want both nodes half full", app, got)
+	if got := []int{c.State().Node(1).Containers(), c.State().Node(2).Containers()}; !slices.Equal(got, []int{4, 6}) {
+		t.Fatalf("app %d is spread as %v, want it even until the small node is full", app, got)
 	}
 }
 
@@ -216,7 +216,7 @@ func TestAReservationIsFulfilledOnce(t *testing.T) {
 	c.Job("ana", "a", 3, 4)
 	c.Schedule()
 	for _, container := range c.Containers(blockers) {
-		if c.State().Node(container.Node).Reserved.App != 0 {
+		if len(c.State().Node(container.Node).Reservations) > 0 {
 			c.Exit(container, 0)
 			break
 		}

@@ -7,7 +7,9 @@ import (
 
 // QueueReport is one queue's standing in one partition. A parent's counts are its leaves' sums.
 type QueueReport struct {
-	Queue               *config.Queue
+	Queue *config.Queue
+	// State is RUNNING, STOPPED, or DRAINING for a stopped queue that still has apps.
+	State               string
 	Guaranteed, Maximum resource.Vector
 	// Used includes Reserved.
 	Used, Reserved           resource.Vector
@@ -26,6 +28,7 @@ func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
 		p = s.partitions[at]
 	}
 	shares := make([]*share, len(s.config.Queues))
+	entitlements := s.divide(s.config, label)
 	reports := make([]QueueReport, len(shares))
 	for i, settings := range s.config.Queues {
 		q := s.queues[settings.Path]
@@ -34,20 +37,37 @@ func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
 			if q.parent != nil {
 				parent = shares[q.parent.position]
 			}
-			shares[i] = s.newShare(q, p, parent)
+			shares[i] = s.newShare(q, p, parent, entitlements[i])
 		}
 		sh := shares[i]
 		reports[i] = QueueReport{
-			Queue: settings, Guaranteed: sh.guarantee, Maximum: sh.maximum, Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
+			Queue: settings, State: q.state(), Guaranteed: sh.guarantee, Maximum: sh.maximum, Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
 		}
 		if q.Leaf() {
 			reports[i].MasterLimit = s.masterLimit(sh)
 			for above := q; above != nil; above = above.parent {
 				report := &reports[above.position]
-				report.ActiveApps, report.PendingApps = report.ActiveApps+q.activeApps, report.PendingApps+len(q.waiting)
+				report.ActiveApps, report.PendingApps = report.ActiveApps+q.activeApps, report.PendingApps+q.apps-q.activeApps
 				report.MastersUsed = report.MastersUsed.Add(sh.mastersUsed)
 			}
 		}
 	}
 	return reports, nil
+}
+
+func (q *queue) state() string {
+	switch {
+	case !q.Stopped:
+		return "RUNNING"
+	case q.apps > 0:
+		return "DRAINING"
+	default:
+		return "STOPPED"
+	}
+}
+
+// AppLimits returns how many unfinished apps a leaf may have, and one user in it.
+func (s *Scheduler) AppLimits(leaf *config.Queue) (apps, perUser int) {
+	s.Settle()
+	return s.appLimits(destination{Queue: leaf, config: s.config})
 }

@@ -30,6 +30,8 @@ var (
 	ErrInvalid = errors.New("invalid request")
 	// ErrRefused marks a request that the cluster's present state or configuration does not allow.
 	ErrRefused = errors.New("refused")
+	// ErrDenied marks a request that a queue's ACLs do not allow.
+	ErrDenied = errors.New("not allowed")
 	// ErrNotFound marks a request for an app that is not known.
 	ErrNotFound = errors.New("not found")
 )
@@ -45,6 +47,10 @@ type Scheduler struct {
 	index
 	history  history
 	liveness liveness
+	// lastUsed is when each auto-created queue was last submitted to.
+	lastUsed map[string]int64
+	// nextRound is when preemption is next due.
+	nextRound int64
 
 	output Output
 	orders []Order
@@ -65,7 +71,7 @@ type Output struct {
 type Order struct {
 	Node uint32
 	ID   ids.Container
-	// The rest describes a launch. Command is nil for a kill.
+	// The rest describes a launch, and is empty for a kill. With only Size set, it gives the node a new capacity.
 	Command *modelpb.Command
 	App     *logpb.AppAdded
 	Size    *resource.Vector
@@ -75,26 +81,31 @@ type Order struct {
 // New takes over a state, which the scheduler then owns. A state that is not
 // yet founded is founded with the seed configuration.
 func New(draft *state.State, seed config.Properties, now int64) (*Scheduler, error) {
-	now = max(now, draft.Now)
-	s := &Scheduler{state: draft, now: now, began: now, drains: 1}
+	s := newScheduler(draft, now)
 	if draft.Founded == 0 {
-		s.emit(&logpb.Record{Kind: &logpb.Record_Founded{Founded: now}})
+		s.emit(&logpb.Record{Kind: &logpb.Record_Founded{Founded: s.now}})
 		s.emit(&logpb.Record{Kind: &logpb.Record_Configured{Configured: &logpb.Configured{Properties: seed}}})
 	}
-	cfg, _, err := config.Parse(draft.Properties)
+	cfg, _, err := config.Parse(draft.Properties())
 	if cfg == nil {
 		return nil, fmt.Errorf("the stored configuration has no queues: %w", err)
 	}
 	if err != nil {
 		s.note("running on a stored configuration that this version would refuse: %v", err)
 	}
+	return s, s.adopt(cfg)
+}
+
+func newScheduler(draft *state.State, now int64) *Scheduler {
+	now = max(now, draft.Now)
+	s := &Scheduler{state: draft, now: now, began: now, drains: 1, lastUsed: map[string]int64{}}
 	for app := range draft.Apps(0) {
 		if app.Settled() {
 			s.history.add(app)
 		}
 	}
 	s.history.sort()
-	return s, s.rebuild(cfg)
+	return s
 }
 
 // State returns the draft, for reading.

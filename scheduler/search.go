@@ -1,8 +1,10 @@
 package scheduler
 
 import (
+	"cmp"
 	"math"
 
+	"capstan/proto/logpb"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
@@ -20,6 +22,8 @@ type Request struct {
 	FromReservation bool
 	// Unreserve, if not zero, is a node whose reservation for the same ask is given up in exchange.
 	Unreserve uint32
+	// Decline places nothing. It says that the ask has had its first offer, which starts its wait for locality.
+	Decline bool
 }
 
 // Never is the time of a wait that only an event can end.
@@ -39,6 +43,8 @@ type search struct {
 	limited bool
 	// retryAt is when waiting alone could change the result.
 	retryAt int64
+	// blocker is the first app for whose ask a leaf kept its room.
+	blocker *app
 }
 
 // verdict is the outcome of trying one ask.
@@ -50,11 +56,14 @@ const (
 	nextApp
 	// leafStops means that the ask does not fit the queue, which keeps its room for it.
 	leafStops
+	// declines means that the ask turns a node down for its locality, and has not done so before.
+	declines
 )
 
 // fulfil proposes the container that a ripe node is reserved for, whatever the order of queues and their limits.
 func (s *Scheduler) fulfil(n *node) Request {
-	return Request{Node: n.Number, App: n.Reserved.App, Attempt: s.apps[n.Reserved.App].Attempt, Ask: n.Reserved.Ask, FromReservation: true}
+	r := n.Reservations[s.ripeReservation(n)]
+	return Request{Node: n.Number, App: r.App, Attempt: s.apps[r.App].Attempt, Ask: r.Ask, FromReservation: true}
 }
 
 // run descends from the root, first respecting the partition's exclusivity and then ignoring it.
@@ -95,13 +104,13 @@ func (v *search) descend(sh *share, limit, withheld *resource.Vector) bool {
 }
 
 func (v *search) serveLeaf(leaf *share, limit, withheld *resource.Vector) bool {
-	room := limit.Minus(leaf.used)
-	atLimit := v.full(leaf, limit, &nothing)
+	// left is the limit less the named resources that earlier asks wait for.
+	left, atLimit := *limit, v.full(leaf, limit, &nothing)
 	var refused *holder
 	for _, c := range leaf.claims[v.pass] {
 		if atLimit && v.full(leaf, limit, &c.reserved) {
 			v.limited = true
-			return false
+			break
 		}
 		if c.holder == refused && c.reserved.IsZero() {
 			continue
@@ -110,16 +119,14 @@ func (v *search) serveLeaf(leaf *share, limit, withheld *resource.Vector) bool {
 			v.limited, refused = true, c.holder
 			continue
 		}
-		switch v.serveApp(c, limit) {
-		case found:
+		if outcome := v.serveApp(c, &left); outcome == found {
 			return true
-		case leafStops:
-			v.limited = true
-			withheld.Accumulate(&room, 1)
-			return false
-		default:
+		} else if outcome == leafStops {
+			left = left.Min(leaf.used)
+			break
 		}
 	}
+	*withheld = withheld.Add(limit.Sub(left))
 	return false
 }
 
@@ -145,20 +152,23 @@ func (v *search) serveAsk(c *claim, ask *state.Ask, limit *resource.Vector) verd
 		return nextApp
 	}
 	if !v.fitsUnder(leaf, limit, &ask.Size, v.tradable(&c.reserved)) {
-		return leafStops
+		return v.lacksRoom(c, ask, limit)
 	}
-	if v.pass == borrowed && !v.due(v.borrowingBegins(c.app, ask)) {
+	if v.pass == borrowed && (ask.Master && !v.config.MastersBorrow || !v.due(v.borrowingBegins(c.app, ask))) {
 		return nextApp
 	}
 	mayAdd := v.due(v.gateOpens(c.app, ask))
 	if !mayAdd && !v.config.ContinueLooking {
 		return nextAsk
 	}
-	roomy, large := v.choose(&ask.Size)
-	if large == nil {
-		return nextApp
-	}
 	request := Request{App: c.number, Attempt: c.app.Attempt, Ask: ask.Number}
+	roomy, large, refusal := v.choose(c.app, ask)
+	if refusal == declines {
+		v.request, v.request.Decline = request, true
+		return found
+	} else if large == nil {
+		return refusal
+	}
 	withinLimits := v.allows(c, limit, &ask.Size, &nothing)
 	v.limited = v.limited || !withinLimits
 	switch {
@@ -178,6 +188,26 @@ func (v *search) serveAsk(c *claim, ask *state.Ask, limit *resource.Vector) verd
 	return found
 }
 
+// lacksRoom decides what a leaf keeps for an ask that does not fit its room. Hadoop
+// keeps everything, so that one task waiting for a GPU, or one that is larger than its queue, stops a whole cluster.
+func (v *search) lacksRoom(c *claim, ask *state.Ask, limit *resource.Vector) verdict {
+	leaf, plain := c.holder.leaf, resource.Vector{resource.Memory: ask.Size[resource.Memory], resource.VCores: ask.Size[resource.VCores]}
+	v.limited = true
+	if !v.calc.Fits(&ask.Size, leaf.ceiling(v.pass)) {
+		return nextApp
+	}
+	v.blocker = cmp.Or(v.blocker, c.app)
+	if !v.fitsUnder(leaf, limit, &plain, v.tradable(&c.reserved)) {
+		return leafStops
+	}
+	for i := resource.VCores + 1; i < resource.MaxTypes; i++ {
+		if ask.Size[i] > max(limit[i]-leaf.used[i], 0) {
+			limit[i] = min(limit[i], leaf.used[i])
+		}
+	}
+	return nextApp
+}
+
 // fitsUnder reports whether a queue stays within a limit when it gains size and gives up released.
 func (s *Scheduler) fitsUnder(sh *share, limit, size, released *resource.Vector) bool {
 	room := *limit
@@ -190,20 +220,35 @@ func (v *search) allows(c *claim, limit, size, released *resource.Vector) bool {
 	return v.fitsUnder(c.holder.leaf, limit, size, released) && v.withinUserLimit(c.holder, v.pass, released)
 }
 
-// choose returns the first candidate with room for a size now, and the first that is large enough at all.
-func (v *search) choose(size *resource.Vector) (roomy, large *node) {
-	for _, n := range v.candidates {
-		if !size.FitsIn(&n.Capacity) || v.skipped(n, v.now) {
+// choose returns the best candidate with room for an ask now, and the first that
+// is large enough at all. Without either, it says how the search goes on.
+func (v *search) choose(a *app, ask *state.Ask) (roomy, large *node, refusal verdict) {
+	refusal = nextApp
+	best := logpb.Locality(-1)
+	for i, n := range v.candidates {
+		if a.queue.BinPacking {
+			n = v.candidates[len(v.candidates)-1-i]
+		}
+		if !ask.Size.FitsIn(&n.Capacity) || v.skipped(n, v.now) {
 			continue
 		}
-		if size.FitsIn(&n.Free) {
-			return n, n
+		locality, outcome := v.offer(a, ask, n)
+		if outcome != found {
+			if refusal != declines {
+				refusal = outcome
+			}
+			continue
 		}
-		if large == nil {
-			large = n
+		if large = cmp.Or(large, n); locality > best && ask.Size.FitsIn(&n.Free) {
+			if roomy, best = n, locality; ask.Wanted == 0 || best == logpb.Locality_LOCALITY_HOST {
+				break
+			}
 		}
 	}
-	return nil, large
+	if large != nil {
+		refusal = found
+	}
+	return roomy, large, refusal
 }
 
 // reservationToTrade picks one of an ask's reserved nodes. Only one in this partition makes room under its limits.
@@ -214,36 +259,4 @@ func (v *search) reservationToTrade(ask *state.Ask, forRoom bool) uint32 {
 		}
 	}
 	return 0
-}
-
-// due reports whether a time has come, and otherwise asks to be woken then.
-func (v *search) due(at int64) bool {
-	if at > v.now {
-		v.retryAt = min(v.retryAt, at)
-	}
-	return at <= v.now
-}
-
-// borrowingBegins is when an ask without a label may use another partition.
-// YARN waits for one miss on each node, which takes one heartbeat interval.
-func (s *Scheduler) borrowingBegins(a *app, ask *state.Ask) int64 {
-	return max(a.clocks[ask.Number].missing, s.began) + s.config.Liveness.Heartbeat.Milliseconds()
-}
-
-// gateOpens is when an ask may add a container or reservation without giving a
-// reservation up. With as many reservations as it wants containers it must first
-// starve: YARN renews each once a heartbeat, and counts renewals less for large asks.
-func (s *Scheduler) gateOpens(a *app, ask *state.Ask) int64 {
-	surplus := len(ask.Reservations) - int(ask.Count)
-	if surplus < 0 {
-		return 0
-	}
-	largest := s.maximumAllocation(a.queue)
-	spare := largest.Minus(s.calc.Step)
-	weight := 1 - min(s.calc.Share(&largest, &ask.Size), s.calc.Share(&largest, &spare))
-	if weight <= 0 {
-		return Never
-	}
-	renewals := int64(math.Ceil(float64(surplus+1) / weight))
-	return max(a.clocks[ask.Number].reserved, s.began) + renewals*s.config.Liveness.Heartbeat.Milliseconds()
 }

@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"math/rand/v2"
+
+	"capstan/proto/logpb"
 )
 
 // Step is what a Walker has to say.
@@ -163,7 +165,7 @@ func (v *search) visitNode(n *node) bool {
 	}
 }
 
-// visitPartition serves the partition's reservations, and then the queues, on the least used node that fits.
+// visitPartition serves the partition's reservations, and then the queues, on the node that suits each best.
 func (v *search) visitPartition() bool {
 	sets, end := []*bitset{&v.ripe}, len(v.slots)
 	for at := firstOf(sets, 0, end); at < end; at = firstOf(sets, at+1, end) {
@@ -177,12 +179,22 @@ func (v *search) visitPartition() bool {
 
 // allocateOn is scheduling without threads: a heartbeat fills its own node, up to the caps.
 func (s *Scheduler) allocateOn(n *node) {
-	// No ask has locality, so every container counts as off-switch.
-	for range min(s.config.PerHeartbeat.Containers, s.config.PerHeartbeat.OffSwitch) {
+	caps := s.config.PerHeartbeat
+	for containers, offSwitch := 0, 0; containers < caps.Containers && offSwitch < caps.OffSwitch; {
 		s.Settle()
 		v := search{Scheduler: s, now: s.now, partition: n.partition}
-		if !v.visitNode(n) || s.Commit(v.request) != Accepted || v.request.Reserve {
+		if !v.visitNode(n) {
 			return
+		}
+		a := s.apps[v.request.App]
+		locality, _ := localityOn(a, a.Ask(v.request.Ask), n)
+		if s.Commit(v.request) != Accepted || v.request.Reserve {
+			return
+		}
+		if !v.request.Decline {
+			if containers++; locality == logpb.Locality_LOCALITY_ANY {
+				offSwitch++
+			}
 		}
 	}
 }

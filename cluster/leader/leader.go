@@ -27,8 +27,12 @@ import (
 // ErrPanicked ends a spell whose scheduler met a bug.
 var ErrPanicked = errors.New("the scheduler panicked")
 
-// tickInterval is how often silence is looked for.
-const tickInterval = 250 * time.Millisecond
+const (
+	// tickInterval is how often silence is looked for.
+	tickInterval = 250 * time.Millisecond
+	// longestTick is a gap between ticks beyond which this process must have been paused.
+	longestTick = 2 * time.Second
+)
 
 // Log is Raft's side of the committer.
 type Log interface {
@@ -166,10 +170,16 @@ func (l *Leader) endOnPanic() {
 func (l *Leader) tick() {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	for {
+	for last := l.Now(); ; {
 		select {
 		case <-ticker.C:
-			l.change(func(s *scheduler.Scheduler) { s.Tick(l.Gossip.Alive) })
+			l.change(func(s *scheduler.Scheduler) {
+				if pause := s.Now() - last; pause > longestTick.Milliseconds() {
+					s.Overlook(pause)
+				}
+				last = s.Now()
+				s.Tick(l.Gossip.Alive)
+			})
 		case <-l.ctx.Done():
 			return
 		}

@@ -60,6 +60,9 @@ func (l *Leader) routeOrders() {
 		to, attached := l.attached[order.Node]
 		switch {
 		case !attached:
+		case order.Command == nil && order.Size != nil:
+			orders := l.parcelFor(to.stream, orderBytes)
+			orders.Resizes = append(orders.Resizes, &apipb.Resize{Node: to.handle, Capacity: rpc.ResourcesOf(l.scheduler, *order.Size)})
 		case order.Command == nil:
 			orders := l.parcelFor(to.stream, orderBytes)
 			orders.Kills = append(orders.Kills, &apipb.Kill{Node: to.handle, Id: order.ID.Proto()})

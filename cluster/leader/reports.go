@@ -72,13 +72,14 @@ func (l *Leader) Attach(agent pki.Identity, wire grpc.BidiStreamingServer[apipb.
 }
 
 func (l *Leader) detach(stream *agentStream) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, node := range stream.nodes {
-		if l.attached[node].stream == stream {
-			delete(l.attached, node)
+	l.change(func(s *scheduler.Scheduler) {
+		for _, node := range stream.nodes {
+			if l.attached[node].stream == stream {
+				delete(l.attached, node)
+				s.NodeDetached(node)
+			}
 		}
-	}
+	})
 }
 
 func (stream *agentStream) send(wire grpc.BidiStreamingServer[apipb.Report, apipb.Orders]) error {

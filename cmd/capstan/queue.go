@@ -41,12 +41,8 @@ type queueReport struct {
 }
 
 func reportQueue(q *apipb.Queue) queueReport {
-	state := "RUNNING"
-	if q.GetStopped() {
-		state = "STOPPED"
-	}
 	return queueReport{
-		Path: q.GetPath(), Leaf: q.GetLeaf(), State: state,
+		Path: q.GetPath(), Leaf: q.GetLeaf(), State: q.GetState(),
 		GuaranteedMB: q.GetGuaranteed().GetMemoryMb(), MaximumMB: q.GetMaximum().GetMemoryMb(), UsedMB: q.GetUsed().GetMemoryMb(),
 		ReservedMB: q.GetReserved().GetMemoryMb(), AMLimitMB: q.GetAmLimit().GetMemoryMb(), AMUsedMB: q.GetAmUsed().GetMemoryMb(),
 		GuaranteedVCores: q.GetGuaranteed().GetVcores(), MaximumVCores: q.GetMaximum().GetVcores(), UsedVCores: q.GetUsed().GetVcores(),

@@ -32,9 +32,13 @@ type SubmitAppRequest struct {
 	//
 	//	*SubmitAppRequest_Job
 	//	*SubmitAppRequest_Master
-	Kind          isSubmitAppRequest_Kind `protobuf_oneof:"kind"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Kind isSubmitAppRequest_Kind `protobuf_oneof:"kind"`
+	// Larger is more urgent. Unset means the queue's default; above the cluster's maximum counts as that.
+	Priority *int32 `protobuf:"varint,6,opt,name=priority,proto3,oneof" json:"priority,omitempty"`
+	// The app is killed this long after its submission. Zero means the queue's default, and the queue's maximum caps it.
+	LifetimeSeconds uint32 `protobuf:"varint,7,opt,name=lifetime_seconds,json=lifetimeSeconds,proto3" json:"lifetime_seconds,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *SubmitAppRequest) Reset() {
@@ -111,6 +115,20 @@ func (x *SubmitAppRequest) GetMaster() *MasterSpec {
 		}
 	}
 	return nil
+}
+
+func (x *SubmitAppRequest) GetPriority() int32 {
+	if x != nil && x.Priority != nil {
+		return *x.Priority
+	}
+	return 0
+}
+
+func (x *SubmitAppRequest) GetLifetimeSeconds() uint32 {
+	if x != nil {
+		return x.LifetimeSeconds
+	}
+	return 0
 }
 
 type isSubmitAppRequest_Kind interface {
@@ -207,13 +225,19 @@ func (x *JobSpec) GetRetries() uint32 {
 	return 0
 }
 
-// The client starts the master itself. Its size counts against the AM limits.
+// A master's size counts against the AM limits.
 type MasterSpec struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Size          *Resources             `protobuf:"bytes,1,opt,name=size,proto3" json:"size,omitempty"`
-	Label         string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Size  *Resources             `protobuf:"bytes,1,opt,name=size,proto3" json:"size,omitempty"`
+	Label string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	// If set, the master runs in a container. Otherwise the client starts it, and it takes no room on a node.
+	Command *modelpb.Command `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
+	// How many attempts may fail before the app does. Zero means 1, or with a command the cluster's default.
+	Attempts uint32 `protobuf:"varint,4,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	// Running containers pass from a failed attempt to the next.
+	KeepContainers bool `protobuf:"varint,5,opt,name=keep_containers,json=keepContainers,proto3" json:"keep_containers,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *MasterSpec) Reset() {
@@ -260,9 +284,33 @@ func (x *MasterSpec) GetLabel() string {
 	return ""
 }
 
+func (x *MasterSpec) GetCommand() *modelpb.Command {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *MasterSpec) GetAttempts() uint32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *MasterSpec) GetKeepContainers() bool {
+	if x != nil {
+		return x.KeepContainers
+	}
+	return false
+}
+
 type SubmitAppResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	AppId         string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	AppId string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	// Where the placement rules have put it, and the priority that it was given.
+	Queue         string `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
+	Priority      int32  `protobuf:"varint,3,opt,name=priority,proto3" json:"priority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -302,6 +350,20 @@ func (x *SubmitAppResponse) GetAppId() string {
 		return x.AppId
 	}
 	return ""
+}
+
+func (x *SubmitAppResponse) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *SubmitAppResponse) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
 }
 
 type GetAppRequest struct {
@@ -366,7 +428,7 @@ type App struct {
 	// "job" or "master".
 	Kind  string           `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
 	State modelpb.AppState `protobuf:"varint,6,opt,name=state,proto3,enum=capstan.model.AppState" json:"state,omitempty"`
-	// False while it waits for room under the AM limits, and after its end.
+	// False while it waits under the AM limits or max-parallel-apps, and after its end.
 	Active     bool   `protobuf:"varint,7,opt,name=active,proto3" json:"active,omitempty"`
 	Containers uint32 `protobuf:"varint,8,opt,name=containers,proto3" json:"containers,omitempty"`
 	// Containers asked for and not yet allocated.
@@ -378,8 +440,14 @@ type App struct {
 	TasksSucceeded uint32     `protobuf:"varint,14,opt,name=tasks_succeeded,json=tasksSucceeded,proto3" json:"tasks_succeeded,omitempty"`
 	TasksFailed    uint32     `protobuf:"varint,15,opt,name=tasks_failed,json=tasksFailed,proto3" json:"tasks_failed,omitempty"`
 	// These two are given only to the app's user and to admins.
-	Diagnostics   string   `protobuf:"bytes,16,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
-	Command       []string `protobuf:"bytes,17,rep,name=command,proto3" json:"command,omitempty"`
+	Diagnostics string   `protobuf:"bytes,16,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	Command     []string `protobuf:"bytes,17,rep,name=command,proto3" json:"command,omitempty"`
+	Priority    int32    `protobuf:"varint,18,opt,name=priority,proto3" json:"priority,omitempty"`
+	// When its lifetime ends, or 0.
+	Deadline int64  `protobuf:"varint,19,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Attempt  uint32 `protobuf:"varint,20,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// Containers killed by preemption so far.
+	Preempted     uint32 `protobuf:"varint,21,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -533,6 +601,210 @@ func (x *App) GetCommand() []string {
 	return nil
 }
 
+func (x *App) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *App) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
+func (x *App) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *App) GetPreempted() uint32 {
+	if x != nil {
+		return x.Preempted
+	}
+	return 0
+}
+
+type UpdateAppRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId *RequestId             `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	AppId     string                 `protobuf:"bytes,2,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	// Empty leaves it where it is.
+	Queue         string `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
+	Priority      *int32 `protobuf:"varint,4,opt,name=priority,proto3,oneof" json:"priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateAppRequest) Reset() {
+	*x = UpdateAppRequest{}
+	mi := &file_apipb_apps_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateAppRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateAppRequest) ProtoMessage() {}
+
+func (x *UpdateAppRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateAppRequest.ProtoReflect.Descriptor instead.
+func (*UpdateAppRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *UpdateAppRequest) GetRequestId() *RequestId {
+	if x != nil {
+		return x.RequestId
+	}
+	return nil
+}
+
+func (x *UpdateAppRequest) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+func (x *UpdateAppRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *UpdateAppRequest) GetPriority() int32 {
+	if x != nil && x.Priority != nil {
+		return *x.Priority
+	}
+	return 0
+}
+
+type ExplainAppRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AppId         string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainAppRequest) Reset() {
+	*x = ExplainAppRequest{}
+	mi := &file_apipb_apps_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainAppRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainAppRequest) ProtoMessage() {}
+
+func (x *ExplainAppRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainAppRequest.ProtoReflect.Descriptor instead.
+func (*ExplainAppRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ExplainAppRequest) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+type Explanation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One word for programs, such as user_limit; "none" if the app waits for nothing.
+	Reason string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	// One line: the binding limit with its arithmetic, who holds the capacity, and what to change.
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// Waiting will not help: the configuration, the nodes or the ask must change.
+	Never         bool `protobuf:"varint,3,opt,name=never,proto3" json:"never,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Explanation) Reset() {
+	*x = Explanation{}
+	mi := &file_apipb_apps_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Explanation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Explanation) ProtoMessage() {}
+
+func (x *Explanation) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Explanation.ProtoReflect.Descriptor instead.
+func (*Explanation) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Explanation) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Explanation) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Explanation) GetNever() bool {
+	if x != nil {
+		return x.Never
+	}
+	return false
+}
+
 type ListAppsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Includes apps that have ended.
@@ -545,7 +817,7 @@ type ListAppsRequest struct {
 
 func (x *ListAppsRequest) Reset() {
 	*x = ListAppsRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[6]
+	mi := &file_apipb_apps_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +829,7 @@ func (x *ListAppsRequest) String() string {
 func (*ListAppsRequest) ProtoMessage() {}
 
 func (x *ListAppsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[6]
+	mi := &file_apipb_apps_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +842,7 @@ func (x *ListAppsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAppsRequest.ProtoReflect.Descriptor instead.
 func (*ListAppsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{6}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListAppsRequest) GetAll() bool {
@@ -598,7 +870,7 @@ type ListAppsResponse struct {
 
 func (x *ListAppsResponse) Reset() {
 	*x = ListAppsResponse{}
-	mi := &file_apipb_apps_proto_msgTypes[7]
+	mi := &file_apipb_apps_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +882,7 @@ func (x *ListAppsResponse) String() string {
 func (*ListAppsResponse) ProtoMessage() {}
 
 func (x *ListAppsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[7]
+	mi := &file_apipb_apps_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +895,7 @@ func (x *ListAppsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAppsResponse.ProtoReflect.Descriptor instead.
 func (*ListAppsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{7}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListAppsResponse) GetApps() []*App {
@@ -650,7 +922,7 @@ type KillAppRequest struct {
 
 func (x *KillAppRequest) Reset() {
 	*x = KillAppRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[8]
+	mi := &file_apipb_apps_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +934,7 @@ func (x *KillAppRequest) String() string {
 func (*KillAppRequest) ProtoMessage() {}
 
 func (x *KillAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[8]
+	mi := &file_apipb_apps_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +947,7 @@ func (x *KillAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillAppRequest.ProtoReflect.Descriptor instead.
 func (*KillAppRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{8}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *KillAppRequest) GetRequestId() *RequestId {
@@ -709,7 +981,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_apipb_apps_proto_msgTypes[9]
+	mi := &file_apipb_apps_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +993,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[9]
+	mi := &file_apipb_apps_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +1006,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{9}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Run) GetTask() uint32 {
@@ -796,7 +1068,7 @@ type ListTasksRequest struct {
 
 func (x *ListTasksRequest) Reset() {
 	*x = ListTasksRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[10]
+	mi := &file_apipb_apps_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -808,7 +1080,7 @@ func (x *ListTasksRequest) String() string {
 func (*ListTasksRequest) ProtoMessage() {}
 
 func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[10]
+	mi := &file_apipb_apps_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,7 +1093,7 @@ func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksRequest.ProtoReflect.Descriptor instead.
 func (*ListTasksRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{10}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListTasksRequest) GetAppId() string {
@@ -848,7 +1120,7 @@ type ListTasksResponse struct {
 
 func (x *ListTasksResponse) Reset() {
 	*x = ListTasksResponse{}
-	mi := &file_apipb_apps_proto_msgTypes[11]
+	mi := &file_apipb_apps_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +1132,7 @@ func (x *ListTasksResponse) String() string {
 func (*ListTasksResponse) ProtoMessage() {}
 
 func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[11]
+	mi := &file_apipb_apps_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +1145,7 @@ func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksResponse.ProtoReflect.Descriptor instead.
 func (*ListTasksResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{11}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListTasksResponse) GetTasks() []*Run {
@@ -896,7 +1168,7 @@ type ListRunsRequest struct {
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[12]
+	mi := &file_apipb_apps_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1180,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[12]
+	mi := &file_apipb_apps_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1193,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{12}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListRunsRequest) GetAppId() string {
@@ -957,7 +1229,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_apipb_apps_proto_msgTypes[13]
+	mi := &file_apipb_apps_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1241,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[13]
+	mi := &file_apipb_apps_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1254,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{13}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListRunsResponse) GetApp() *App {
@@ -1017,7 +1289,7 @@ type LogCursor struct {
 
 func (x *LogCursor) Reset() {
 	*x = LogCursor{}
-	mi := &file_apipb_apps_proto_msgTypes[14]
+	mi := &file_apipb_apps_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1301,7 @@ func (x *LogCursor) String() string {
 func (*LogCursor) ProtoMessage() {}
 
 func (x *LogCursor) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[14]
+	mi := &file_apipb_apps_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1314,7 @@ func (x *LogCursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogCursor.ProtoReflect.Descriptor instead.
 func (*LogCursor) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{14}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LogCursor) GetContainerId() string {
@@ -1083,7 +1355,7 @@ type LogChunk struct {
 
 func (x *LogChunk) Reset() {
 	*x = LogChunk{}
-	mi := &file_apipb_apps_proto_msgTypes[15]
+	mi := &file_apipb_apps_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1095,7 +1367,7 @@ func (x *LogChunk) String() string {
 func (*LogChunk) ProtoMessage() {}
 
 func (x *LogChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[15]
+	mi := &file_apipb_apps_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1108,7 +1380,7 @@ func (x *LogChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogChunk.ProtoReflect.Descriptor instead.
 func (*LogChunk) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{15}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LogChunk) GetContainerId() string {
@@ -1167,7 +1439,7 @@ type ReadLogsRequest struct {
 
 func (x *ReadLogsRequest) Reset() {
 	*x = ReadLogsRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[16]
+	mi := &file_apipb_apps_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1451,7 @@ func (x *ReadLogsRequest) String() string {
 func (*ReadLogsRequest) ProtoMessage() {}
 
 func (x *ReadLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[16]
+	mi := &file_apipb_apps_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1464,7 @@ func (x *ReadLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogsRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{16}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReadLogsRequest) GetAppId() string {
@@ -1237,7 +1509,7 @@ type ReadLogsResponse struct {
 
 func (x *ReadLogsResponse) Reset() {
 	*x = ReadLogsResponse{}
-	mi := &file_apipb_apps_proto_msgTypes[17]
+	mi := &file_apipb_apps_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +1521,7 @@ func (x *ReadLogsResponse) String() string {
 func (*ReadLogsResponse) ProtoMessage() {}
 
 func (x *ReadLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[17]
+	mi := &file_apipb_apps_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +1534,7 @@ func (x *ReadLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogsResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{17}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ReadLogsResponse) GetChunks() []*LogChunk {
@@ -1291,30 +1563,38 @@ var File_apipb_apps_proto protoreflect.FileDescriptor
 const file_apipb_apps_proto_rawDesc = "" +
 	"\n" +
 	"\x10apipb/apps.proto\x12\n" +
-	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"\xd5\x01\n" +
+	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"\xae\x02\n" +
 	"\x10SubmitAppRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12'\n" +
 	"\x03job\x18\x04 \x01(\v2\x13.capstan.v1.JobSpecH\x00R\x03job\x120\n" +
-	"\x06master\x18\x05 \x01(\v2\x16.capstan.v1.MasterSpecH\x00R\x06masterB\x06\n" +
-	"\x04kind\"\xac\x01\n" +
+	"\x06master\x18\x05 \x01(\v2\x16.capstan.v1.MasterSpecH\x00R\x06master\x12\x1f\n" +
+	"\bpriority\x18\x06 \x01(\x05H\x01R\bpriority\x88\x01\x01\x12)\n" +
+	"\x10lifetime_seconds\x18\a \x01(\rR\x0flifetimeSecondsB\x06\n" +
+	"\x04kindB\v\n" +
+	"\t_priority\"\xac\x01\n" +
 	"\aJobSpec\x120\n" +
 	"\acommand\x18\x01 \x01(\v2\x16.capstan.model.CommandR\acommand\x12\x14\n" +
 	"\x05tasks\x18\x02 \x01(\rR\x05tasks\x12)\n" +
 	"\x04size\x18\x03 \x01(\v2\x15.capstan.v1.ResourcesR\x04size\x12\x14\n" +
 	"\x05label\x18\x04 \x01(\tR\x05label\x12\x18\n" +
-	"\aretries\x18\x05 \x01(\rR\aretries\"M\n" +
+	"\aretries\x18\x05 \x01(\rR\aretries\"\xc4\x01\n" +
 	"\n" +
 	"MasterSpec\x12)\n" +
 	"\x04size\x18\x01 \x01(\v2\x15.capstan.v1.ResourcesR\x04size\x12\x14\n" +
-	"\x05label\x18\x02 \x01(\tR\x05label\"*\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x120\n" +
+	"\acommand\x18\x03 \x01(\v2\x16.capstan.model.CommandR\acommand\x12\x1a\n" +
+	"\battempts\x18\x04 \x01(\rR\battempts\x12'\n" +
+	"\x0fkeep_containers\x18\x05 \x01(\bR\x0ekeepContainers\"\\\n" +
 	"\x11SubmitAppResponse\x12\x15\n" +
-	"\x06app_id\x18\x01 \x01(\tR\x05appId\"?\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x14\n" +
+	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
+	"\bpriority\x18\x03 \x01(\x05R\bpriority\"?\n" +
 	"\rGetAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x17\n" +
-	"\await_ms\x18\x02 \x01(\rR\x06waitMs\"\xeb\x03\n" +
+	"\await_ms\x18\x02 \x01(\rR\x06waitMs\"\xdb\x04\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1335,7 +1615,24 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\x0ftasks_succeeded\x18\x0e \x01(\rR\x0etasksSucceeded\x12!\n" +
 	"\ftasks_failed\x18\x0f \x01(\rR\vtasksFailed\x12 \n" +
 	"\vdiagnostics\x18\x10 \x01(\tR\vdiagnostics\x12\x18\n" +
-	"\acommand\x18\x11 \x03(\tR\acommand\"7\n" +
+	"\acommand\x18\x11 \x03(\tR\acommand\x12\x1a\n" +
+	"\bpriority\x18\x12 \x01(\x05R\bpriority\x12\x1a\n" +
+	"\bdeadline\x18\x13 \x01(\x03R\bdeadline\x12\x18\n" +
+	"\aattempt\x18\x14 \x01(\rR\aattempt\x12\x1c\n" +
+	"\tpreempted\x18\x15 \x01(\rR\tpreempted\"\xa3\x01\n" +
+	"\x10UpdateAppRequest\x124\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x15\n" +
+	"\x06app_id\x18\x02 \x01(\tR\x05appId\x12\x14\n" +
+	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x1f\n" +
+	"\bpriority\x18\x04 \x01(\x05H\x00R\bpriority\x88\x01\x01B\v\n" +
+	"\t_priority\"*\n" +
+	"\x11ExplainAppRequest\x12\x15\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\"U\n" +
+	"\vExplanation\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x14\n" +
+	"\x05never\x18\x03 \x01(\bR\x05never\"7\n" +
 	"\x0fListAppsRequest\x12\x10\n" +
 	"\x03all\x18\x01 \x01(\bR\x03all\x12\x12\n" +
 	"\x04page\x18\x02 \x01(\rR\x04page\"T\n" +
@@ -1388,12 +1685,15 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\x10ReadLogsResponse\x12,\n" +
 	"\x06chunks\x18\x01 \x03(\v2\x14.capstan.v1.LogChunkR\x06chunks\x12 \n" +
 	"\vunreachable\x18\x02 \x01(\bR\vunreachable\x12\x18\n" +
-	"\aremoved\x18\x03 \x01(\bR\aremoved2\xdd\x03\n" +
+	"\aremoved\x18\x03 \x01(\bR\aremoved2\xdf\x04\n" +
 	"\x04Apps\x12H\n" +
 	"\tSubmitApp\x12\x1c.capstan.v1.SubmitAppRequest\x1a\x1d.capstan.v1.SubmitAppResponse\x124\n" +
 	"\x06GetApp\x12\x19.capstan.v1.GetAppRequest\x1a\x0f.capstan.v1.App\x12E\n" +
 	"\bListApps\x12\x1b.capstan.v1.ListAppsRequest\x1a\x1c.capstan.v1.ListAppsResponse\x126\n" +
-	"\aKillApp\x12\x1a.capstan.v1.KillAppRequest\x1a\x0f.capstan.v1.App\x12H\n" +
+	"\aKillApp\x12\x1a.capstan.v1.KillAppRequest\x1a\x0f.capstan.v1.App\x12:\n" +
+	"\tUpdateApp\x12\x1c.capstan.v1.UpdateAppRequest\x1a\x0f.capstan.v1.App\x12D\n" +
+	"\n" +
+	"ExplainApp\x12\x1d.capstan.v1.ExplainAppRequest\x1a\x17.capstan.v1.Explanation\x12H\n" +
 	"\tListTasks\x12\x1c.capstan.v1.ListTasksRequest\x1a\x1d.capstan.v1.ListTasksResponse\x12E\n" +
 	"\bListRuns\x12\x1b.capstan.v1.ListRunsRequest\x1a\x1c.capstan.v1.ListRunsResponse\x12E\n" +
 	"\bReadLogs\x12\x1b.capstan.v1.ReadLogsRequest\x1a\x1c.capstan.v1.ReadLogsResponseB\x15Z\x13capstan/proto/apipbb\x06proto3"
@@ -1410,7 +1710,7 @@ func file_apipb_apps_proto_rawDescGZIP() []byte {
 	return file_apipb_apps_proto_rawDescData
 }
 
-var file_apipb_apps_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_apipb_apps_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_apipb_apps_proto_goTypes = []any{
 	(*SubmitAppRequest)(nil),  // 0: capstan.v1.SubmitAppRequest
 	(*JobSpec)(nil),           // 1: capstan.v1.JobSpec
@@ -1418,60 +1718,69 @@ var file_apipb_apps_proto_goTypes = []any{
 	(*SubmitAppResponse)(nil), // 3: capstan.v1.SubmitAppResponse
 	(*GetAppRequest)(nil),     // 4: capstan.v1.GetAppRequest
 	(*App)(nil),               // 5: capstan.v1.App
-	(*ListAppsRequest)(nil),   // 6: capstan.v1.ListAppsRequest
-	(*ListAppsResponse)(nil),  // 7: capstan.v1.ListAppsResponse
-	(*KillAppRequest)(nil),    // 8: capstan.v1.KillAppRequest
-	(*Run)(nil),               // 9: capstan.v1.Run
-	(*ListTasksRequest)(nil),  // 10: capstan.v1.ListTasksRequest
-	(*ListTasksResponse)(nil), // 11: capstan.v1.ListTasksResponse
-	(*ListRunsRequest)(nil),   // 12: capstan.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),  // 13: capstan.v1.ListRunsResponse
-	(*LogCursor)(nil),         // 14: capstan.v1.LogCursor
-	(*LogChunk)(nil),          // 15: capstan.v1.LogChunk
-	(*ReadLogsRequest)(nil),   // 16: capstan.v1.ReadLogsRequest
-	(*ReadLogsResponse)(nil),  // 17: capstan.v1.ReadLogsResponse
-	(*RequestId)(nil),         // 18: capstan.v1.RequestId
-	(*modelpb.Command)(nil),   // 19: capstan.model.Command
-	(*Resources)(nil),         // 20: capstan.v1.Resources
-	(modelpb.AppState)(0),     // 21: capstan.model.AppState
-	(modelpb.RunState)(0),     // 22: capstan.model.RunState
+	(*UpdateAppRequest)(nil),  // 6: capstan.v1.UpdateAppRequest
+	(*ExplainAppRequest)(nil), // 7: capstan.v1.ExplainAppRequest
+	(*Explanation)(nil),       // 8: capstan.v1.Explanation
+	(*ListAppsRequest)(nil),   // 9: capstan.v1.ListAppsRequest
+	(*ListAppsResponse)(nil),  // 10: capstan.v1.ListAppsResponse
+	(*KillAppRequest)(nil),    // 11: capstan.v1.KillAppRequest
+	(*Run)(nil),               // 12: capstan.v1.Run
+	(*ListTasksRequest)(nil),  // 13: capstan.v1.ListTasksRequest
+	(*ListTasksResponse)(nil), // 14: capstan.v1.ListTasksResponse
+	(*ListRunsRequest)(nil),   // 15: capstan.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),  // 16: capstan.v1.ListRunsResponse
+	(*LogCursor)(nil),         // 17: capstan.v1.LogCursor
+	(*LogChunk)(nil),          // 18: capstan.v1.LogChunk
+	(*ReadLogsRequest)(nil),   // 19: capstan.v1.ReadLogsRequest
+	(*ReadLogsResponse)(nil),  // 20: capstan.v1.ReadLogsResponse
+	(*RequestId)(nil),         // 21: capstan.v1.RequestId
+	(*modelpb.Command)(nil),   // 22: capstan.model.Command
+	(*Resources)(nil),         // 23: capstan.v1.Resources
+	(modelpb.AppState)(0),     // 24: capstan.model.AppState
+	(modelpb.RunState)(0),     // 25: capstan.model.RunState
 }
 var file_apipb_apps_proto_depIdxs = []int32{
-	18, // 0: capstan.v1.SubmitAppRequest.request_id:type_name -> capstan.v1.RequestId
+	21, // 0: capstan.v1.SubmitAppRequest.request_id:type_name -> capstan.v1.RequestId
 	1,  // 1: capstan.v1.SubmitAppRequest.job:type_name -> capstan.v1.JobSpec
 	2,  // 2: capstan.v1.SubmitAppRequest.master:type_name -> capstan.v1.MasterSpec
-	19, // 3: capstan.v1.JobSpec.command:type_name -> capstan.model.Command
-	20, // 4: capstan.v1.JobSpec.size:type_name -> capstan.v1.Resources
-	20, // 5: capstan.v1.MasterSpec.size:type_name -> capstan.v1.Resources
-	21, // 6: capstan.v1.App.state:type_name -> capstan.model.AppState
-	20, // 7: capstan.v1.App.used:type_name -> capstan.v1.Resources
-	5,  // 8: capstan.v1.ListAppsResponse.apps:type_name -> capstan.v1.App
-	18, // 9: capstan.v1.KillAppRequest.request_id:type_name -> capstan.v1.RequestId
-	22, // 10: capstan.v1.Run.state:type_name -> capstan.model.RunState
-	9,  // 11: capstan.v1.ListTasksResponse.tasks:type_name -> capstan.v1.Run
-	5,  // 12: capstan.v1.ListRunsResponse.app:type_name -> capstan.v1.App
-	9,  // 13: capstan.v1.ListRunsResponse.runs:type_name -> capstan.v1.Run
-	14, // 14: capstan.v1.ReadLogsRequest.cursors:type_name -> capstan.v1.LogCursor
-	15, // 15: capstan.v1.ReadLogsResponse.chunks:type_name -> capstan.v1.LogChunk
-	0,  // 16: capstan.v1.Apps.SubmitApp:input_type -> capstan.v1.SubmitAppRequest
-	4,  // 17: capstan.v1.Apps.GetApp:input_type -> capstan.v1.GetAppRequest
-	6,  // 18: capstan.v1.Apps.ListApps:input_type -> capstan.v1.ListAppsRequest
-	8,  // 19: capstan.v1.Apps.KillApp:input_type -> capstan.v1.KillAppRequest
-	10, // 20: capstan.v1.Apps.ListTasks:input_type -> capstan.v1.ListTasksRequest
-	12, // 21: capstan.v1.Apps.ListRuns:input_type -> capstan.v1.ListRunsRequest
-	16, // 22: capstan.v1.Apps.ReadLogs:input_type -> capstan.v1.ReadLogsRequest
-	3,  // 23: capstan.v1.Apps.SubmitApp:output_type -> capstan.v1.SubmitAppResponse
-	5,  // 24: capstan.v1.Apps.GetApp:output_type -> capstan.v1.App
-	7,  // 25: capstan.v1.Apps.ListApps:output_type -> capstan.v1.ListAppsResponse
-	5,  // 26: capstan.v1.Apps.KillApp:output_type -> capstan.v1.App
-	11, // 27: capstan.v1.Apps.ListTasks:output_type -> capstan.v1.ListTasksResponse
-	13, // 28: capstan.v1.Apps.ListRuns:output_type -> capstan.v1.ListRunsResponse
-	17, // 29: capstan.v1.Apps.ReadLogs:output_type -> capstan.v1.ReadLogsResponse
-	23, // [23:30] is the sub-list for method output_type
-	16, // [16:23] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	22, // 3: capstan.v1.JobSpec.command:type_name -> capstan.model.Command
+	23, // 4: capstan.v1.JobSpec.size:type_name -> capstan.v1.Resources
+	23, // 5: capstan.v1.MasterSpec.size:type_name -> capstan.v1.Resources
+	22, // 6: capstan.v1.MasterSpec.command:type_name -> capstan.model.Command
+	24, // 7: capstan.v1.App.state:type_name -> capstan.model.AppState
+	23, // 8: capstan.v1.App.used:type_name -> capstan.v1.Resources
+	21, // 9: capstan.v1.UpdateAppRequest.request_id:type_name -> capstan.v1.RequestId
+	5,  // 10: capstan.v1.ListAppsResponse.apps:type_name -> capstan.v1.App
+	21, // 11: capstan.v1.KillAppRequest.request_id:type_name -> capstan.v1.RequestId
+	25, // 12: capstan.v1.Run.state:type_name -> capstan.model.RunState
+	12, // 13: capstan.v1.ListTasksResponse.tasks:type_name -> capstan.v1.Run
+	5,  // 14: capstan.v1.ListRunsResponse.app:type_name -> capstan.v1.App
+	12, // 15: capstan.v1.ListRunsResponse.runs:type_name -> capstan.v1.Run
+	17, // 16: capstan.v1.ReadLogsRequest.cursors:type_name -> capstan.v1.LogCursor
+	18, // 17: capstan.v1.ReadLogsResponse.chunks:type_name -> capstan.v1.LogChunk
+	0,  // 18: capstan.v1.Apps.SubmitApp:input_type -> capstan.v1.SubmitAppRequest
+	4,  // 19: capstan.v1.Apps.GetApp:input_type -> capstan.v1.GetAppRequest
+	9,  // 20: capstan.v1.Apps.ListApps:input_type -> capstan.v1.ListAppsRequest
+	11, // 21: capstan.v1.Apps.KillApp:input_type -> capstan.v1.KillAppRequest
+	6,  // 22: capstan.v1.Apps.UpdateApp:input_type -> capstan.v1.UpdateAppRequest
+	7,  // 23: capstan.v1.Apps.ExplainApp:input_type -> capstan.v1.ExplainAppRequest
+	13, // 24: capstan.v1.Apps.ListTasks:input_type -> capstan.v1.ListTasksRequest
+	15, // 25: capstan.v1.Apps.ListRuns:input_type -> capstan.v1.ListRunsRequest
+	19, // 26: capstan.v1.Apps.ReadLogs:input_type -> capstan.v1.ReadLogsRequest
+	3,  // 27: capstan.v1.Apps.SubmitApp:output_type -> capstan.v1.SubmitAppResponse
+	5,  // 28: capstan.v1.Apps.GetApp:output_type -> capstan.v1.App
+	10, // 29: capstan.v1.Apps.ListApps:output_type -> capstan.v1.ListAppsResponse
+	5,  // 30: capstan.v1.Apps.KillApp:output_type -> capstan.v1.App
+	5,  // 31: capstan.v1.Apps.UpdateApp:output_type -> capstan.v1.App
+	8,  // 32: capstan.v1.Apps.ExplainApp:output_type -> capstan.v1.Explanation
+	14, // 33: capstan.v1.Apps.ListTasks:output_type -> capstan.v1.ListTasksResponse
+	16, // 34: capstan.v1.Apps.ListRuns:output_type -> capstan.v1.ListRunsResponse
+	20, // 35: capstan.v1.Apps.ReadLogs:output_type -> capstan.v1.ReadLogsResponse
+	27, // [27:36] is the sub-list for method output_type
+	18, // [18:27] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_apipb_apps_proto_init() }
@@ -1484,13 +1793,14 @@ func file_apipb_apps_proto_init() {
 		(*SubmitAppRequest_Job)(nil),
 		(*SubmitAppRequest_Master)(nil),
 	}
+	file_apipb_apps_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_apps_proto_rawDesc), len(file_apipb_apps_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,13 +19,15 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Apps_SubmitApp_FullMethodName = "/capstan.v1.Apps/SubmitApp"
-	Apps_GetApp_FullMethodName    = "/capstan.v1.Apps/GetApp"
-	Apps_ListApps_FullMethodName  = "/capstan.v1.Apps/ListApps"
-	Apps_KillApp_FullMethodName   = "/capstan.v1.Apps/KillApp"
-	Apps_ListTasks_FullMethodName = "/capstan.v1.Apps/ListTasks"
-	Apps_ListRuns_FullMethodName  = "/capstan.v1.Apps/ListRuns"
-	Apps_ReadLogs_FullMethodName  = "/capstan.v1.Apps/ReadLogs"
+	Apps_SubmitApp_FullMethodName  = "/capstan.v1.Apps/SubmitApp"
+	Apps_GetApp_FullMethodName     = "/capstan.v1.Apps/GetApp"
+	Apps_ListApps_FullMethodName   = "/capstan.v1.Apps/ListApps"
+	Apps_KillApp_FullMethodName    = "/capstan.v1.Apps/KillApp"
+	Apps_UpdateApp_FullMethodName  = "/capstan.v1.Apps/UpdateApp"
+	Apps_ExplainApp_FullMethodName = "/capstan.v1.Apps/ExplainApp"
+	Apps_ListTasks_FullMethodName  = "/capstan.v1.Apps/ListTasks"
+	Apps_ListRuns_FullMethodName   = "/capstan.v1.Apps/ListRuns"
+	Apps_ReadLogs_FullMethodName   = "/capstan.v1.Apps/ReadLogs"
 )
 
 // AppsClient is the client API for Apps service.
@@ -39,6 +41,10 @@ type AppsClient interface {
 	ListApps(ctx context.Context, in *ListAppsRequest, opts ...grpc.CallOption) (*ListAppsResponse, error)
 	// KillApp leaves an app that has already ended as it is.
 	KillApp(ctx context.Context, in *KillAppRequest, opts ...grpc.CallOption) (*App, error)
+	// UpdateApp moves an app to another queue, changes its priority, or both.
+	UpdateApp(ctx context.Context, in *UpdateAppRequest, opts ...grpc.CallOption) (*App, error)
+	// ExplainApp says why an app waits.
+	ExplainApp(ctx context.Context, in *ExplainAppRequest, opts ...grpc.CallOption) (*Explanation, error)
 	// ListTasks gives the latest run of each task that has started.
 	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
 	// ListRuns gives every run of a command, in the order in which they started.
@@ -95,6 +101,26 @@ func (c *appsClient) KillApp(ctx context.Context, in *KillAppRequest, opts ...gr
 	return out, nil
 }
 
+func (c *appsClient) UpdateApp(ctx context.Context, in *UpdateAppRequest, opts ...grpc.CallOption) (*App, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(App)
+	err := c.cc.Invoke(ctx, Apps_UpdateApp_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *appsClient) ExplainApp(ctx context.Context, in *ExplainAppRequest, opts ...grpc.CallOption) (*Explanation, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Explanation)
+	err := c.cc.Invoke(ctx, Apps_ExplainApp_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *appsClient) ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListTasksResponse)
@@ -136,6 +162,10 @@ type AppsServer interface {
 	ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error)
 	// KillApp leaves an app that has already ended as it is.
 	KillApp(context.Context, *KillAppRequest) (*App, error)
+	// UpdateApp moves an app to another queue, changes its priority, or both.
+	UpdateApp(context.Context, *UpdateAppRequest) (*App, error)
+	// ExplainApp says why an app waits.
+	ExplainApp(context.Context, *ExplainAppRequest) (*Explanation, error)
 	// ListTasks gives the latest run of each task that has started.
 	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)
 	// ListRuns gives every run of a command, in the order in which they started.
@@ -163,6 +193,12 @@ func (UnimplementedAppsServer) ListApps(context.Context, *ListAppsRequest) (*Lis
 }
 func (UnimplementedAppsServer) KillApp(context.Context, *KillAppRequest) (*App, error) {
 	return nil, status.Error(codes.Unimplemented, "method KillApp not implemented")
+}
+func (UnimplementedAppsServer) UpdateApp(context.Context, *UpdateAppRequest) (*App, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateApp not implemented")
+}
+func (UnimplementedAppsServer) ExplainApp(context.Context, *ExplainAppRequest) (*Explanation, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExplainApp not implemented")
 }
 func (UnimplementedAppsServer) ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTasks not implemented")
@@ -266,6 +302,42 @@ func _Apps_KillApp_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Apps_UpdateApp_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateAppRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AppsServer).UpdateApp(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Apps_UpdateApp_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AppsServer).UpdateApp(ctx, req.(*UpdateAppRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Apps_ExplainApp_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExplainAppRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AppsServer).ExplainApp(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Apps_ExplainApp_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AppsServer).ExplainApp(ctx, req.(*ExplainAppRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Apps_ListTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListTasksRequest)
 	if err := dec(in); err != nil {
@@ -342,6 +414,14 @@ var Apps_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "KillApp",
 			Handler:    _Apps_KillApp_Handler,
+		},
+		{
+			MethodName: "UpdateApp",
+			Handler:    _Apps_UpdateApp_Handler,
+		},
+		{
+			MethodName: "ExplainApp",
+			Handler:    _Apps_ExplainApp_Handler,
 		},
 		{
 			MethodName: "ListTasks",

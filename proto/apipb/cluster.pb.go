@@ -80,7 +80,9 @@ type Node struct {
 	Rack       string     `protobuf:"bytes,8,opt,name=rack,proto3" json:"rack,omitempty"`
 	Label      string     `protobuf:"bytes,9,opt,name=label,proto3" json:"label,omitempty"`
 	// The app that holds a reservation here.
-	ReservedFor   string `protobuf:"bytes,10,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
+	ReservedFor string `protobuf:"bytes,10,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
+	// An admin has changed its label or resources.
+	Overridden    bool `protobuf:"varint,11,opt,name=overridden,proto3" json:"overridden,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -185,6 +187,92 @@ func (x *Node) GetReservedFor() string {
 	return ""
 }
 
+func (x *Node) GetOverridden() bool {
+	if x != nil {
+		return x.Overridden
+	}
+	return false
+}
+
+// What is set is laid over earlier overrides, and lasts through the agent's restarts. Running containers stay.
+type UpdateNodeRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId *RequestId             `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Node      string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	Label     *string                `protobuf:"bytes,3,opt,name=label,proto3,oneof" json:"label,omitempty"`
+	// By name, with memory-mb and vcores.
+	Capacity map[string]int64 `protobuf:"bytes,4,rep,name=capacity,proto3" json:"capacity,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// First goes back to what the agent declares.
+	ResetOverrides bool `protobuf:"varint,5,opt,name=reset_overrides,json=resetOverrides,proto3" json:"reset_overrides,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *UpdateNodeRequest) Reset() {
+	*x = UpdateNodeRequest{}
+	mi := &file_apipb_cluster_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateNodeRequest) ProtoMessage() {}
+
+func (x *UpdateNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateNodeRequest.ProtoReflect.Descriptor instead.
+func (*UpdateNodeRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *UpdateNodeRequest) GetRequestId() *RequestId {
+	if x != nil {
+		return x.RequestId
+	}
+	return nil
+}
+
+func (x *UpdateNodeRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *UpdateNodeRequest) GetLabel() string {
+	if x != nil && x.Label != nil {
+		return *x.Label
+	}
+	return ""
+}
+
+func (x *UpdateNodeRequest) GetCapacity() map[string]int64 {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
+func (x *UpdateNodeRequest) GetResetOverrides() bool {
+	if x != nil {
+		return x.ResetOverrides
+	}
+	return false
+}
+
 type ListNodesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Nodes []*Node                `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
@@ -196,7 +284,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[2]
+	mi := &file_apipb_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -208,7 +296,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[2]
+	mi := &file_apipb_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,7 +309,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{2}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -248,7 +336,7 @@ type ListQueuesRequest struct {
 
 func (x *ListQueuesRequest) Reset() {
 	*x = ListQueuesRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[3]
+	mi := &file_apipb_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -260,7 +348,7 @@ func (x *ListQueuesRequest) String() string {
 func (*ListQueuesRequest) ProtoMessage() {}
 
 func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[3]
+	mi := &file_apipb_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -273,7 +361,7 @@ func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{3}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListQueuesRequest) GetLabel() string {
@@ -284,12 +372,13 @@ func (x *ListQueuesRequest) GetLabel() string {
 }
 
 type Queue struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Path       string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Leaf       bool                   `protobuf:"varint,2,opt,name=leaf,proto3" json:"leaf,omitempty"`
-	Stopped    bool                   `protobuf:"varint,3,opt,name=stopped,proto3" json:"stopped,omitempty"`
-	Guaranteed *Resources             `protobuf:"bytes,4,opt,name=guaranteed,proto3" json:"guaranteed,omitempty"`
-	Maximum    *Resources             `protobuf:"bytes,5,opt,name=maximum,proto3" json:"maximum,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Leaf  bool                   `protobuf:"varint,2,opt,name=leaf,proto3" json:"leaf,omitempty"`
+	// RUNNING, STOPPED, or DRAINING for a stopped queue that still has apps.
+	State      string     `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
+	Guaranteed *Resources `protobuf:"bytes,4,opt,name=guaranteed,proto3" json:"guaranteed,omitempty"`
+	Maximum    *Resources `protobuf:"bytes,5,opt,name=maximum,proto3" json:"maximum,omitempty"`
 	// Allocated plus reserved.
 	Used              *Resources `protobuf:"bytes,6,opt,name=used,proto3" json:"used,omitempty"`
 	Reserved          *Resources `protobuf:"bytes,7,opt,name=reserved,proto3" json:"reserved,omitempty"`
@@ -298,13 +387,15 @@ type Queue struct {
 	ActiveApps        uint32     `protobuf:"varint,10,opt,name=active_apps,json=activeApps,proto3" json:"active_apps,omitempty"`
 	PendingApps       uint32     `protobuf:"varint,11,opt,name=pending_apps,json=pendingApps,proto3" json:"pending_apps,omitempty"`
 	PendingContainers uint64     `protobuf:"varint,12,opt,name=pending_containers,json=pendingContainers,proto3" json:"pending_containers,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// It was created automatically.
+	Dynamic       bool `protobuf:"varint,13,opt,name=dynamic,proto3" json:"dynamic,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_apipb_cluster_proto_msgTypes[4]
+	mi := &file_apipb_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -316,7 +407,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[4]
+	mi := &file_apipb_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -329,7 +420,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{4}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Queue) GetPath() string {
@@ -346,11 +437,11 @@ func (x *Queue) GetLeaf() bool {
 	return false
 }
 
-func (x *Queue) GetStopped() bool {
+func (x *Queue) GetState() string {
 	if x != nil {
-		return x.Stopped
+		return x.State
 	}
-	return false
+	return ""
 }
 
 func (x *Queue) GetGuaranteed() *Resources {
@@ -416,6 +507,13 @@ func (x *Queue) GetPendingContainers() uint64 {
 	return 0
 }
 
+func (x *Queue) GetDynamic() bool {
+	if x != nil {
+		return x.Dynamic
+	}
+	return false
+}
+
 type ListQueuesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each parent comes before its children.
@@ -426,7 +524,7 @@ type ListQueuesResponse struct {
 
 func (x *ListQueuesResponse) Reset() {
 	*x = ListQueuesResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[5]
+	mi := &file_apipb_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +536,7 @@ func (x *ListQueuesResponse) String() string {
 func (*ListQueuesResponse) ProtoMessage() {}
 
 func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[5]
+	mi := &file_apipb_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +549,7 @@ func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{5}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListQueuesResponse) GetQueues() []*Queue {
@@ -462,14 +560,16 @@ func (x *ListQueuesResponse) GetQueues() []*Queue {
 }
 
 type GetConfigRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of the versions that are kept. Zero means the live one.
+	Version       uint64 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[6]
+	mi := &file_apipb_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +581,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[6]
+	mi := &file_apipb_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,21 +594,91 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{6}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetConfigRequest) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+type ConfigVersion struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Applied int64                  `protobuf:"varint,2,opt,name=applied,proto3" json:"applied,omitempty"`
+	// Empty for the cluster's first.
+	User          string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigVersion) Reset() {
+	*x = ConfigVersion{}
+	mi := &file_apipb_cluster_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigVersion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigVersion) ProtoMessage() {}
+
+func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigVersion.ProtoReflect.Descriptor instead.
+func (*ConfigVersion) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ConfigVersion) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *ConfigVersion) GetApplied() int64 {
+	if x != nil {
+		return x.Applied
+	}
+	return 0
+}
+
+func (x *ConfigVersion) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
 }
 
 type GetConfigResponse struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Properties map[string]string      `protobuf:"bytes,1,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Counts the configurations that the cluster has had, from 1.
-	Version       uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// The versions that are kept, oldest first. The last is live.
+	History       []*ConfigVersion `protobuf:"bytes,3,rep,name=history,proto3" json:"history,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetConfigResponse) Reset() {
 	*x = GetConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[7]
+	mi := &file_apipb_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +690,7 @@ func (x *GetConfigResponse) String() string {
 func (*GetConfigResponse) ProtoMessage() {}
 
 func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[7]
+	mi := &file_apipb_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +703,7 @@ func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{7}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetConfigResponse) GetProperties() map[string]string {
@@ -550,17 +720,26 @@ func (x *GetConfigResponse) GetVersion() uint64 {
 	return 0
 }
 
+func (x *GetConfigResponse) GetHistory() []*ConfigVersion {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
 type ApplyConfigRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RequestId     *RequestId             `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	Properties    map[string]string      `protobuf:"bytes,2,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	RequestId  *RequestId             `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Properties map[string]string      `protobuf:"bytes,2,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// If not zero, the call is refused unless this version is live.
+	Replaces      uint64 `protobuf:"varint,3,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyConfigRequest) Reset() {
 	*x = ApplyConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[8]
+	mi := &file_apipb_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +751,7 @@ func (x *ApplyConfigRequest) String() string {
 func (*ApplyConfigRequest) ProtoMessage() {}
 
 func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[8]
+	mi := &file_apipb_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +764,7 @@ func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigRequest.ProtoReflect.Descriptor instead.
 func (*ApplyConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{8}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ApplyConfigRequest) GetRequestId() *RequestId {
@@ -602,6 +781,13 @@ func (x *ApplyConfigRequest) GetProperties() map[string]string {
 	return nil
 }
 
+func (x *ApplyConfigRequest) GetReplaces() uint64 {
+	if x != nil {
+		return x.Replaces
+	}
+	return 0
+}
+
 type ApplyConfigResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Version       uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
@@ -612,7 +798,7 @@ type ApplyConfigResponse struct {
 
 func (x *ApplyConfigResponse) Reset() {
 	*x = ApplyConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[9]
+	mi := &file_apipb_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +810,7 @@ func (x *ApplyConfigResponse) String() string {
 func (*ApplyConfigResponse) ProtoMessage() {}
 
 func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[9]
+	mi := &file_apipb_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +823,7 @@ func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
 func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{9}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ApplyConfigResponse) GetVersion() uint64 {
@@ -654,6 +840,302 @@ func (x *ApplyConfigResponse) GetWarnings() []string {
 	return nil
 }
 
+type DiffConfigRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Properties    map[string]string      `protobuf:"bytes,1,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiffConfigRequest) Reset() {
+	*x = DiffConfigRequest{}
+	mi := &file_apipb_cluster_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffConfigRequest) ProtoMessage() {}
+
+func (x *DiffConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiffConfigRequest.ProtoReflect.Descriptor instead.
+func (*DiffConfigRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *DiffConfigRequest) GetProperties() map[string]string {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+// A queue that is added has no before, and one that is removed no after.
+type QueueChange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Label         string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	Before        *Queue                 `protobuf:"bytes,3,opt,name=before,proto3" json:"before,omitempty"`
+	After         *Queue                 `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueChange) Reset() {
+	*x = QueueChange{}
+	mi := &file_apipb_cluster_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueChange) ProtoMessage() {}
+
+func (x *QueueChange) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueChange.ProtoReflect.Descriptor instead.
+func (*QueueChange) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *QueueChange) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *QueueChange) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *QueueChange) GetBefore() *Queue {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *QueueChange) GetAfter() *Queue {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// How an app would fare once scheduling and preemption have settled, if no task
+// ended meanwhile, compared with the same under the live configuration.
+type AppChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	AppId string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	User  string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	Queue string                 `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
+	// It waits now, and would be activated or get its first container.
+	Starts           bool   `protobuf:"varint,5,opt,name=starts,proto3" json:"starts,omitempty"`
+	ContainersBefore uint32 `protobuf:"varint,6,opt,name=containers_before,json=containersBefore,proto3" json:"containers_before,omitempty"`
+	ContainersAfter  uint32 `protobuf:"varint,7,opt,name=containers_after,json=containersAfter,proto3" json:"containers_after,omitempty"`
+	// Containers that would be preempted, beyond those that the live configuration would.
+	Preempted     uint32 `protobuf:"varint,8,opt,name=preempted,proto3" json:"preempted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppChange) Reset() {
+	*x = AppChange{}
+	mi := &file_apipb_cluster_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppChange) ProtoMessage() {}
+
+func (x *AppChange) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppChange.ProtoReflect.Descriptor instead.
+func (*AppChange) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *AppChange) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+func (x *AppChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AppChange) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *AppChange) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *AppChange) GetStarts() bool {
+	if x != nil {
+		return x.Starts
+	}
+	return false
+}
+
+func (x *AppChange) GetContainersBefore() uint32 {
+	if x != nil {
+		return x.ContainersBefore
+	}
+	return 0
+}
+
+func (x *AppChange) GetContainersAfter() uint32 {
+	if x != nil {
+		return x.ContainersAfter
+	}
+	return 0
+}
+
+func (x *AppChange) GetPreempted() uint32 {
+	if x != nil {
+		return x.Preempted
+	}
+	return 0
+}
+
+type DiffConfigResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The live version, which the rest is compared with.
+	Version  uint64   `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Warnings []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Those whose guarantee, maximum or state changes.
+	Queues []*QueueChange `protobuf:"bytes,3,rep,name=queues,proto3" json:"queues,omitempty"`
+	Apps   []*AppChange   `protobuf:"bytes,4,rep,name=apps,proto3" json:"apps,omitempty"`
+	// The lists were cut at 5,000 items, or the trial at its limit of work.
+	Incomplete    bool `protobuf:"varint,5,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiffConfigResponse) Reset() {
+	*x = DiffConfigResponse{}
+	mi := &file_apipb_cluster_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffConfigResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffConfigResponse) ProtoMessage() {}
+
+func (x *DiffConfigResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiffConfigResponse.ProtoReflect.Descriptor instead.
+func (*DiffConfigResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DiffConfigResponse) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *DiffConfigResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *DiffConfigResponse) GetQueues() []*QueueChange {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *DiffConfigResponse) GetApps() []*AppChange {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
+func (x *DiffConfigResponse) GetIncomplete() bool {
+	if x != nil {
+		return x.Incomplete
+	}
+	return false
+}
+
 var File_apipb_cluster_proto protoreflect.FileDescriptor
 
 const file_apipb_cluster_proto_rawDesc = "" +
@@ -661,7 +1143,7 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x13apipb/cluster.proto\x12\n" +
 	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"&\n" +
 	"\x10ListNodesRequest\x12\x12\n" +
-	"\x04page\x18\x01 \x01(\rR\x04page\"\xd8\x02\n" +
+	"\x04page\x18\x01 \x01(\rR\x04page\"\xf8\x02\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12 \n" +
@@ -676,16 +1158,30 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x04rack\x18\b \x01(\tR\x04rack\x12\x14\n" +
 	"\x05label\x18\t \x01(\tR\x05label\x12!\n" +
 	"\freserved_for\x18\n" +
-	" \x01(\tR\vreservedFor\"X\n" +
+	" \x01(\tR\vreservedFor\x12\x1e\n" +
+	"\n" +
+	"overridden\x18\v \x01(\bR\n" +
+	"overridden\"\xb1\x02\n" +
+	"\x11UpdateNodeRequest\x124\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x19\n" +
+	"\x05label\x18\x03 \x01(\tH\x00R\x05label\x88\x01\x01\x12G\n" +
+	"\bcapacity\x18\x04 \x03(\v2+.capstan.v1.UpdateNodeRequest.CapacityEntryR\bcapacity\x12'\n" +
+	"\x0freset_overrides\x18\x05 \x01(\bR\x0eresetOverrides\x1a;\n" +
+	"\rCapacityEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\b\n" +
+	"\x06_label\"X\n" +
 	"\x11ListNodesResponse\x12&\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x10.capstan.v1.NodeR\x05nodes\x12\x1b\n" +
 	"\tnext_page\x18\x02 \x01(\rR\bnextPage\")\n" +
 	"\x11ListQueuesRequest\x12\x14\n" +
-	"\x05label\x18\x01 \x01(\tR\x05label\"\xe4\x03\n" +
+	"\x05label\x18\x01 \x01(\tR\x05label\"\xfa\x03\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
-	"\x04leaf\x18\x02 \x01(\bR\x04leaf\x12\x18\n" +
-	"\astopped\x18\x03 \x01(\bR\astopped\x125\n" +
+	"\x04leaf\x18\x02 \x01(\bR\x04leaf\x12\x14\n" +
+	"\x05state\x18\x03 \x01(\tR\x05state\x125\n" +
 	"\n" +
 	"guaranteed\x18\x04 \x01(\v2\x15.capstan.v1.ResourcesR\n" +
 	"guaranteed\x12/\n" +
@@ -698,36 +1194,77 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	" \x01(\rR\n" +
 	"activeApps\x12!\n" +
 	"\fpending_apps\x18\v \x01(\rR\vpendingApps\x12-\n" +
-	"\x12pending_containers\x18\f \x01(\x04R\x11pendingContainers\"?\n" +
+	"\x12pending_containers\x18\f \x01(\x04R\x11pendingContainers\x12\x18\n" +
+	"\adynamic\x18\r \x01(\bR\adynamic\"?\n" +
 	"\x12ListQueuesResponse\x12)\n" +
-	"\x06queues\x18\x01 \x03(\v2\x11.capstan.v1.QueueR\x06queues\"\x12\n" +
-	"\x10GetConfigRequest\"\xbb\x01\n" +
+	"\x06queues\x18\x01 \x03(\v2\x11.capstan.v1.QueueR\x06queues\",\n" +
+	"\x10GetConfigRequest\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\"W\n" +
+	"\rConfigVersion\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x18\n" +
+	"\aapplied\x18\x02 \x01(\x03R\aapplied\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\"\xf0\x01\n" +
 	"\x11GetConfigResponse\x12M\n" +
 	"\n" +
 	"properties\x18\x01 \x03(\v2-.capstan.v1.GetConfigResponse.PropertiesEntryR\n" +
 	"properties\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\x04R\aversion\x1a=\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion\x123\n" +
+	"\ahistory\x18\x03 \x03(\v2\x19.capstan.v1.ConfigVersionR\ahistory\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd9\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x01\n" +
 	"\x12ApplyConfigRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12N\n" +
 	"\n" +
 	"properties\x18\x02 \x03(\v2..capstan.v1.ApplyConfigRequest.PropertiesEntryR\n" +
-	"properties\x1a=\n" +
+	"properties\x12\x1a\n" +
+	"\breplaces\x18\x03 \x01(\x04R\breplaces\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
 	"\x13ApplyConfigResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x1a\n" +
-	"\bwarnings\x18\x02 \x03(\tR\bwarnings2\xba\x02\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"\xa1\x01\n" +
+	"\x11DiffConfigRequest\x12M\n" +
+	"\n" +
+	"properties\x18\x01 \x03(\v2-.capstan.v1.DiffConfigRequest.PropertiesEntryR\n" +
+	"properties\x1a=\n" +
+	"\x0fPropertiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x01\n" +
+	"\vQueueChange\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x12)\n" +
+	"\x06before\x18\x03 \x01(\v2\x11.capstan.v1.QueueR\x06before\x12'\n" +
+	"\x05after\x18\x04 \x01(\v2\x11.capstan.v1.QueueR\x05after\"\xee\x01\n" +
+	"\tAppChange\x12\x15\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\x12\x14\n" +
+	"\x05queue\x18\x04 \x01(\tR\x05queue\x12\x16\n" +
+	"\x06starts\x18\x05 \x01(\bR\x06starts\x12+\n" +
+	"\x11containers_before\x18\x06 \x01(\rR\x10containersBefore\x12)\n" +
+	"\x10containers_after\x18\a \x01(\rR\x0fcontainersAfter\x12\x1c\n" +
+	"\tpreempted\x18\b \x01(\rR\tpreempted\"\xc6\x01\n" +
+	"\x12DiffConfigResponse\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\x12/\n" +
+	"\x06queues\x18\x03 \x03(\v2\x17.capstan.v1.QueueChangeR\x06queues\x12)\n" +
+	"\x04apps\x18\x04 \x03(\v2\x15.capstan.v1.AppChangeR\x04apps\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\x05 \x01(\bR\n" +
+	"incomplete2\xc6\x03\n" +
 	"\aCluster\x12H\n" +
 	"\tListNodes\x12\x1c.capstan.v1.ListNodesRequest\x1a\x1d.capstan.v1.ListNodesResponse\x12K\n" +
 	"\n" +
 	"ListQueues\x12\x1d.capstan.v1.ListQueuesRequest\x1a\x1e.capstan.v1.ListQueuesResponse\x12H\n" +
 	"\tGetConfig\x12\x1c.capstan.v1.GetConfigRequest\x1a\x1d.capstan.v1.GetConfigResponse\x12N\n" +
-	"\vApplyConfig\x12\x1e.capstan.v1.ApplyConfigRequest\x1a\x1f.capstan.v1.ApplyConfigResponseB\x15Z\x13capstan/proto/apipbb\x06proto3"
+	"\vApplyConfig\x12\x1e.capstan.v1.ApplyConfigRequest\x1a\x1f.capstan.v1.ApplyConfigResponse\x12K\n" +
+	"\n" +
+	"DiffConfig\x12\x1d.capstan.v1.DiffConfigRequest\x1a\x1e.capstan.v1.DiffConfigResponse\x12=\n" +
+	"\n" +
+	"UpdateNode\x12\x1d.capstan.v1.UpdateNodeRequest\x1a\x10.capstan.v1.NodeB\x15Z\x13capstan/proto/apipbb\x06proto3"
 
 var (
 	file_apipb_cluster_proto_rawDescOnce sync.Once
@@ -741,52 +1278,72 @@ func file_apipb_cluster_proto_rawDescGZIP() []byte {
 	return file_apipb_cluster_proto_rawDescData
 }
 
-var file_apipb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_apipb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_apipb_cluster_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),    // 0: capstan.v1.ListNodesRequest
 	(*Node)(nil),                // 1: capstan.v1.Node
-	(*ListNodesResponse)(nil),   // 2: capstan.v1.ListNodesResponse
-	(*ListQueuesRequest)(nil),   // 3: capstan.v1.ListQueuesRequest
-	(*Queue)(nil),               // 4: capstan.v1.Queue
-	(*ListQueuesResponse)(nil),  // 5: capstan.v1.ListQueuesResponse
-	(*GetConfigRequest)(nil),    // 6: capstan.v1.GetConfigRequest
-	(*GetConfigResponse)(nil),   // 7: capstan.v1.GetConfigResponse
-	(*ApplyConfigRequest)(nil),  // 8: capstan.v1.ApplyConfigRequest
-	(*ApplyConfigResponse)(nil), // 9: capstan.v1.ApplyConfigResponse
-	nil,                         // 10: capstan.v1.GetConfigResponse.PropertiesEntry
-	nil,                         // 11: capstan.v1.ApplyConfigRequest.PropertiesEntry
-	(modelpb.NodeState)(0),      // 12: capstan.model.NodeState
-	(*Resources)(nil),           // 13: capstan.v1.Resources
-	(*RequestId)(nil),           // 14: capstan.v1.RequestId
+	(*UpdateNodeRequest)(nil),   // 2: capstan.v1.UpdateNodeRequest
+	(*ListNodesResponse)(nil),   // 3: capstan.v1.ListNodesResponse
+	(*ListQueuesRequest)(nil),   // 4: capstan.v1.ListQueuesRequest
+	(*Queue)(nil),               // 5: capstan.v1.Queue
+	(*ListQueuesResponse)(nil),  // 6: capstan.v1.ListQueuesResponse
+	(*GetConfigRequest)(nil),    // 7: capstan.v1.GetConfigRequest
+	(*ConfigVersion)(nil),       // 8: capstan.v1.ConfigVersion
+	(*GetConfigResponse)(nil),   // 9: capstan.v1.GetConfigResponse
+	(*ApplyConfigRequest)(nil),  // 10: capstan.v1.ApplyConfigRequest
+	(*ApplyConfigResponse)(nil), // 11: capstan.v1.ApplyConfigResponse
+	(*DiffConfigRequest)(nil),   // 12: capstan.v1.DiffConfigRequest
+	(*QueueChange)(nil),         // 13: capstan.v1.QueueChange
+	(*AppChange)(nil),           // 14: capstan.v1.AppChange
+	(*DiffConfigResponse)(nil),  // 15: capstan.v1.DiffConfigResponse
+	nil,                         // 16: capstan.v1.UpdateNodeRequest.CapacityEntry
+	nil,                         // 17: capstan.v1.GetConfigResponse.PropertiesEntry
+	nil,                         // 18: capstan.v1.ApplyConfigRequest.PropertiesEntry
+	nil,                         // 19: capstan.v1.DiffConfigRequest.PropertiesEntry
+	(modelpb.NodeState)(0),      // 20: capstan.model.NodeState
+	(*Resources)(nil),           // 21: capstan.v1.Resources
+	(*RequestId)(nil),           // 22: capstan.v1.RequestId
 }
 var file_apipb_cluster_proto_depIdxs = []int32{
-	12, // 0: capstan.v1.Node.state:type_name -> capstan.model.NodeState
-	13, // 1: capstan.v1.Node.capacity:type_name -> capstan.v1.Resources
-	13, // 2: capstan.v1.Node.used:type_name -> capstan.v1.Resources
-	1,  // 3: capstan.v1.ListNodesResponse.nodes:type_name -> capstan.v1.Node
-	13, // 4: capstan.v1.Queue.guaranteed:type_name -> capstan.v1.Resources
-	13, // 5: capstan.v1.Queue.maximum:type_name -> capstan.v1.Resources
-	13, // 6: capstan.v1.Queue.used:type_name -> capstan.v1.Resources
-	13, // 7: capstan.v1.Queue.reserved:type_name -> capstan.v1.Resources
-	13, // 8: capstan.v1.Queue.am_limit:type_name -> capstan.v1.Resources
-	13, // 9: capstan.v1.Queue.am_used:type_name -> capstan.v1.Resources
-	4,  // 10: capstan.v1.ListQueuesResponse.queues:type_name -> capstan.v1.Queue
-	10, // 11: capstan.v1.GetConfigResponse.properties:type_name -> capstan.v1.GetConfigResponse.PropertiesEntry
-	14, // 12: capstan.v1.ApplyConfigRequest.request_id:type_name -> capstan.v1.RequestId
-	11, // 13: capstan.v1.ApplyConfigRequest.properties:type_name -> capstan.v1.ApplyConfigRequest.PropertiesEntry
-	0,  // 14: capstan.v1.Cluster.ListNodes:input_type -> capstan.v1.ListNodesRequest
-	3,  // 15: capstan.v1.Cluster.ListQueues:input_type -> capstan.v1.ListQueuesRequest
-	6,  // 16: capstan.v1.Cluster.GetConfig:input_type -> capstan.v1.GetConfigRequest
-	8,  // 17: capstan.v1.Cluster.ApplyConfig:input_type -> capstan.v1.ApplyConfigRequest
-	2,  // 18: capstan.v1.Cluster.ListNodes:output_type -> capstan.v1.ListNodesResponse
-	5,  // 19: capstan.v1.Cluster.ListQueues:output_type -> capstan.v1.ListQueuesResponse
-	7,  // 20: capstan.v1.Cluster.GetConfig:output_type -> capstan.v1.GetConfigResponse
-	9,  // 21: capstan.v1.Cluster.ApplyConfig:output_type -> capstan.v1.ApplyConfigResponse
-	18, // [18:22] is the sub-list for method output_type
-	14, // [14:18] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	20, // 0: capstan.v1.Node.state:type_name -> capstan.model.NodeState
+	21, // 1: capstan.v1.Node.capacity:type_name -> capstan.v1.Resources
+	21, // 2: capstan.v1.Node.used:type_name -> capstan.v1.Resources
+	22, // 3: capstan.v1.UpdateNodeRequest.request_id:type_name -> capstan.v1.RequestId
+	16, // 4: capstan.v1.UpdateNodeRequest.capacity:type_name -> capstan.v1.UpdateNodeRequest.CapacityEntry
+	1,  // 5: capstan.v1.ListNodesResponse.nodes:type_name -> capstan.v1.Node
+	21, // 6: capstan.v1.Queue.guaranteed:type_name -> capstan.v1.Resources
+	21, // 7: capstan.v1.Queue.maximum:type_name -> capstan.v1.Resources
+	21, // 8: capstan.v1.Queue.used:type_name -> capstan.v1.Resources
+	21, // 9: capstan.v1.Queue.reserved:type_name -> capstan.v1.Resources
+	21, // 10: capstan.v1.Queue.am_limit:type_name -> capstan.v1.Resources
+	21, // 11: capstan.v1.Queue.am_used:type_name -> capstan.v1.Resources
+	5,  // 12: capstan.v1.ListQueuesResponse.queues:type_name -> capstan.v1.Queue
+	17, // 13: capstan.v1.GetConfigResponse.properties:type_name -> capstan.v1.GetConfigResponse.PropertiesEntry
+	8,  // 14: capstan.v1.GetConfigResponse.history:type_name -> capstan.v1.ConfigVersion
+	22, // 15: capstan.v1.ApplyConfigRequest.request_id:type_name -> capstan.v1.RequestId
+	18, // 16: capstan.v1.ApplyConfigRequest.properties:type_name -> capstan.v1.ApplyConfigRequest.PropertiesEntry
+	19, // 17: capstan.v1.DiffConfigRequest.properties:type_name -> capstan.v1.DiffConfigRequest.PropertiesEntry
+	5,  // 18: capstan.v1.QueueChange.before:type_name -> capstan.v1.Queue
+	5,  // 19: capstan.v1.QueueChange.after:type_name -> capstan.v1.Queue
+	13, // 20: capstan.v1.DiffConfigResponse.queues:type_name -> capstan.v1.QueueChange
+	14, // 21: capstan.v1.DiffConfigResponse.apps:type_name -> capstan.v1.AppChange
+	0,  // 22: capstan.v1.Cluster.ListNodes:input_type -> capstan.v1.ListNodesRequest
+	4,  // 23: capstan.v1.Cluster.ListQueues:input_type -> capstan.v1.ListQueuesRequest
+	7,  // 24: capstan.v1.Cluster.GetConfig:input_type -> capstan.v1.GetConfigRequest
+	10, // 25: capstan.v1.Cluster.ApplyConfig:input_type -> capstan.v1.ApplyConfigRequest
+	12, // 26: capstan.v1.Cluster.DiffConfig:input_type -> capstan.v1.DiffConfigRequest
+	2,  // 27: capstan.v1.Cluster.UpdateNode:input_type -> capstan.v1.UpdateNodeRequest
+	3,  // 28: capstan.v1.Cluster.ListNodes:output_type -> capstan.v1.ListNodesResponse
+	6,  // 29: capstan.v1.Cluster.ListQueues:output_type -> capstan.v1.ListQueuesResponse
+	9,  // 30: capstan.v1.Cluster.GetConfig:output_type -> capstan.v1.GetConfigResponse
+	11, // 31: capstan.v1.Cluster.ApplyConfig:output_type -> capstan.v1.ApplyConfigResponse
+	15, // 32: capstan.v1.Cluster.DiffConfig:output_type -> capstan.v1.DiffConfigResponse
+	1,  // 33: capstan.v1.Cluster.UpdateNode:output_type -> capstan.v1.Node
+	28, // [28:34] is the sub-list for method output_type
+	22, // [22:28] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_apipb_cluster_proto_init() }
@@ -795,13 +1352,14 @@ func file_apipb_cluster_proto_init() {
 		return
 	}
 	file_apipb_common_proto_init()
+	file_apipb_cluster_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_cluster_proto_rawDesc), len(file_apipb_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,8 @@ const (
 	Cluster_ListQueues_FullMethodName  = "/capstan.v1.Cluster/ListQueues"
 	Cluster_GetConfig_FullMethodName   = "/capstan.v1.Cluster/GetConfig"
 	Cluster_ApplyConfig_FullMethodName = "/capstan.v1.Cluster/ApplyConfig"
+	Cluster_DiffConfig_FullMethodName  = "/capstan.v1.Cluster/DiffConfig"
+	Cluster_UpdateNode_FullMethodName  = "/capstan.v1.Cluster/UpdateNode"
 )
 
 // ClusterClient is the client API for Cluster service.
@@ -36,6 +38,10 @@ type ClusterClient interface {
 	GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*GetConfigResponse, error)
 	// ApplyConfig replaces the whole configuration, or changes nothing. Admins only.
 	ApplyConfig(ctx context.Context, in *ApplyConfigRequest, opts ...grpc.CallOption) (*ApplyConfigResponse, error)
+	// DiffConfig tries a configuration on a copy of the live state, and is refused as ApplyConfig would be. Admins only.
+	DiffConfig(ctx context.Context, in *DiffConfigRequest, opts ...grpc.CallOption) (*DiffConfigResponse, error)
+	// UpdateNode overrides the label or resources that a node's agent declares. Admins only.
+	UpdateNode(ctx context.Context, in *UpdateNodeRequest, opts ...grpc.CallOption) (*Node, error)
 }
 
 type clusterClient struct {
@@ -86,6 +92,26 @@ func (c *clusterClient) ApplyConfig(ctx context.Context, in *ApplyConfigRequest,
 	return out, nil
 }
 
+func (c *clusterClient) DiffConfig(ctx context.Context, in *DiffConfigRequest, opts ...grpc.CallOption) (*DiffConfigResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DiffConfigResponse)
+	err := c.cc.Invoke(ctx, Cluster_DiffConfig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterClient) UpdateNode(ctx context.Context, in *UpdateNodeRequest, opts ...grpc.CallOption) (*Node, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Node)
+	err := c.cc.Invoke(ctx, Cluster_UpdateNode_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ClusterServer is the server API for Cluster service.
 // All implementations must embed UnimplementedClusterServer
 // for forward compatibility.
@@ -97,6 +123,10 @@ type ClusterServer interface {
 	GetConfig(context.Context, *GetConfigRequest) (*GetConfigResponse, error)
 	// ApplyConfig replaces the whole configuration, or changes nothing. Admins only.
 	ApplyConfig(context.Context, *ApplyConfigRequest) (*ApplyConfigResponse, error)
+	// DiffConfig tries a configuration on a copy of the live state, and is refused as ApplyConfig would be. Admins only.
+	DiffConfig(context.Context, *DiffConfigRequest) (*DiffConfigResponse, error)
+	// UpdateNode overrides the label or resources that a node's agent declares. Admins only.
+	UpdateNode(context.Context, *UpdateNodeRequest) (*Node, error)
 	mustEmbedUnimplementedClusterServer()
 }
 
@@ -118,6 +148,12 @@ func (UnimplementedClusterServer) GetConfig(context.Context, *GetConfigRequest) 
 }
 func (UnimplementedClusterServer) ApplyConfig(context.Context, *ApplyConfigRequest) (*ApplyConfigResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ApplyConfig not implemented")
+}
+func (UnimplementedClusterServer) DiffConfig(context.Context, *DiffConfigRequest) (*DiffConfigResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DiffConfig not implemented")
+}
+func (UnimplementedClusterServer) UpdateNode(context.Context, *UpdateNodeRequest) (*Node, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateNode not implemented")
 }
 func (UnimplementedClusterServer) mustEmbedUnimplementedClusterServer() {}
 func (UnimplementedClusterServer) testEmbeddedByValue()                 {}
@@ -212,6 +248,42 @@ func _Cluster_ApplyConfig_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Cluster_DiffConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DiffConfigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServer).DiffConfig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Cluster_DiffConfig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServer).DiffConfig(ctx, req.(*DiffConfigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Cluster_UpdateNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateNodeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServer).UpdateNode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Cluster_UpdateNode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServer).UpdateNode(ctx, req.(*UpdateNodeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Cluster_ServiceDesc is the grpc.ServiceDesc for Cluster service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -234,6 +306,14 @@ var Cluster_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ApplyConfig",
 			Handler:    _Cluster_ApplyConfig_Handler,
+		},
+		{
+			MethodName: "DiffConfig",
+			Handler:    _Cluster_DiffConfig_Handler,
+		},
+		{
+			MethodName: "UpdateNode",
+			Handler:    _Cluster_UpdateNode_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -26,7 +26,9 @@ type RegisterMasterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	AppId string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
 	// Holds the answer for up to this long, until the app is active.
-	WaitMs        uint32 `protobuf:"varint,2,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
+	WaitMs uint32 `protobuf:"varint,2,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
+	// Here and in the other calls: if set, the call is refused once that attempt has been superseded.
+	AttemptId     string `protobuf:"bytes,3,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -75,6 +77,13 @@ func (x *RegisterMasterRequest) GetWaitMs() uint32 {
 	return 0
 }
 
+func (x *RegisterMasterRequest) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
+}
+
 type RegisterMasterResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// False while the app still waits under the AM limits: call again.
@@ -84,7 +93,9 @@ type RegisterMasterResponse struct {
 	MinimumAllocation *Resources `protobuf:"bytes,4,opt,name=minimum_allocation,json=minimumAllocation,proto3" json:"minimum_allocation,omitempty"`
 	MaximumAllocation *Resources `protobuf:"bytes,5,opt,name=maximum_allocation,json=maximumAllocation,proto3" json:"maximum_allocation,omitempty"`
 	// What the next Allocate call must echo.
-	ResponseId    uint32 `protobuf:"varint,6,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
+	ResponseId uint32 `protobuf:"varint,6,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
+	// Containers that earlier attempts have left running.
+	Kept          []*Grant `protobuf:"bytes,7,rep,name=kept,proto3" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -161,13 +172,21 @@ func (x *RegisterMasterResponse) GetResponseId() uint32 {
 	return 0
 }
 
+func (x *RegisterMasterResponse) GetKept() []*Grant {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
+}
+
 // An Ask is one row of the attempt's table, keyed by priority, allocation_request_id and place.
 type Ask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Smaller numbers are served first.
 	Priority            int32 `protobuf:"varint,1,opt,name=priority,proto3" json:"priority,omitempty"`
 	AllocationRequestId int64 `protobuf:"varint,2,opt,name=allocation_request_id,json=allocationRequestId,proto3" json:"allocation_request_id,omitempty"`
-	// "*" or empty for the true total; a host or a /rack for a preference.
+	// "*" or empty for the true total; a node's name or a rack's for a preference,
+	// which is kept for as long as the total is above zero.
 	Place string     `protobuf:"bytes,3,opt,name=place,proto3" json:"place,omitempty"`
 	Size  *Resources `protobuf:"bytes,4,opt,name=size,proto3" json:"size,omitempty"`
 	// Replaces the outstanding count. Zero cancels.
@@ -265,10 +284,14 @@ type AllocateRequest struct {
 	ResponseId uint32   `protobuf:"varint,2,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
 	Asks       []*Ask   `protobuf:"bytes,3,rep,name=asks,proto3" json:"asks,omitempty"`
 	Release    []string `protobuf:"bytes,4,rep,name=release,proto3" json:"release,omitempty"`
-	// Holds a call without asks or releases for up to this long, until there is news.
-	WaitMs        uint32 `protobuf:"varint,5,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Holds a call that changes nothing for up to this long, until there is news.
+	WaitMs uint32 `protobuf:"varint,5,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
+	// Names of nodes or racks on which the attempt wants no more containers.
+	BlacklistAdd    []string `protobuf:"bytes,6,rep,name=blacklist_add,json=blacklistAdd,proto3" json:"blacklist_add,omitempty"`
+	BlacklistRemove []string `protobuf:"bytes,7,rep,name=blacklist_remove,json=blacklistRemove,proto3" json:"blacklist_remove,omitempty"`
+	AttemptId       string   `protobuf:"bytes,8,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *AllocateRequest) Reset() {
@@ -334,6 +357,27 @@ func (x *AllocateRequest) GetWaitMs() uint32 {
 		return x.WaitMs
 	}
 	return 0
+}
+
+func (x *AllocateRequest) GetBlacklistAdd() []string {
+	if x != nil {
+		return x.BlacklistAdd
+	}
+	return nil
+}
+
+func (x *AllocateRequest) GetBlacklistRemove() []string {
+	if x != nil {
+		return x.BlacklistRemove
+	}
+	return nil
+}
+
+func (x *AllocateRequest) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
 }
 
 type Grant struct {
@@ -415,7 +459,7 @@ func (x *Grant) GetAllocationRequestId() int64 {
 type Completion struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	ContainerId string                 `protobuf:"bytes,1,opt,name=container_id,json=containerId,proto3" json:"container_id,omitempty"`
-	// The command's own, or YARN's -100 for a container that was released, expired or lost.
+	// The command's own, YARN's -100 for a container that was released, expired or lost, or -102 for one that was preempted.
 	ExitStatus    int32  `protobuf:"zigzag32,2,opt,name=exit_status,json=exitStatus,proto3" json:"exit_status,omitempty"`
 	Diagnostics   string `protobuf:"bytes,3,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -474,13 +518,14 @@ func (x *Completion) GetDiagnostics() string {
 }
 
 type AllocateResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ResponseId    uint32                 `protobuf:"varint,1,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
-	Granted       []*Grant               `protobuf:"bytes,2,rep,name=granted,proto3" json:"granted,omitempty"`
-	Completed     []*Completion          `protobuf:"bytes,3,rep,name=completed,proto3" json:"completed,omitempty"`
-	Headroom      *Resources             `protobuf:"bytes,4,opt,name=headroom,proto3" json:"headroom,omitempty"`
-	ClusterNodes  uint32                 `protobuf:"varint,5,opt,name=cluster_nodes,json=clusterNodes,proto3" json:"cluster_nodes,omitempty"`
-	Warnings      []string               `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	ResponseId   uint32                 `protobuf:"varint,1,opt,name=response_id,json=responseId,proto3" json:"response_id,omitempty"`
+	Granted      []*Grant               `protobuf:"bytes,2,rep,name=granted,proto3" json:"granted,omitempty"`
+	Completed    []*Completion          `protobuf:"bytes,3,rep,name=completed,proto3" json:"completed,omitempty"`
+	Headroom     *Resources             `protobuf:"bytes,4,opt,name=headroom,proto3" json:"headroom,omitempty"`
+	ClusterNodes uint32                 `protobuf:"varint,5,opt,name=cluster_nodes,json=clusterNodes,proto3" json:"cluster_nodes,omitempty"`
+	// Containers that will be preempted after the grace period, unless the need passes.
+	Preempting    []string `protobuf:"bytes,6,rep,name=preempting,proto3" json:"preempting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -550,9 +595,9 @@ func (x *AllocateResponse) GetClusterNodes() uint32 {
 	return 0
 }
 
-func (x *AllocateResponse) GetWarnings() []string {
+func (x *AllocateResponse) GetPreempting() []string {
 	if x != nil {
-		return x.Warnings
+		return x.Preempting
 	}
 	return nil
 }
@@ -613,6 +658,7 @@ type StartContainersRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	AppId         string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
 	Starts        []*ContainerStart      `protobuf:"bytes,2,rep,name=starts,proto3" json:"starts,omitempty"`
+	AttemptId     string                 `protobuf:"bytes,3,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -659,6 +705,13 @@ func (x *StartContainersRequest) GetStarts() []*ContainerStart {
 		return x.Starts
 	}
 	return nil
+}
+
+func (x *StartContainersRequest) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
 }
 
 type StartContainersResponse struct {
@@ -711,6 +764,7 @@ type FinishMasterRequest struct {
 	AppId         string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
 	Failed        bool                   `protobuf:"varint,2,opt,name=failed,proto3" json:"failed,omitempty"`
 	Diagnostics   string                 `protobuf:"bytes,3,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	AttemptId     string                 `protobuf:"bytes,4,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -766,6 +820,13 @@ func (x *FinishMasterRequest) GetDiagnostics() string {
 	return ""
 }
 
+func (x *FinishMasterRequest) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
+}
+
 type FinishMasterResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -807,10 +868,12 @@ var File_apipb_masters_proto protoreflect.FileDescriptor
 const file_apipb_masters_proto_rawDesc = "" +
 	"\n" +
 	"\x13apipb/masters.proto\x12\n" +
-	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"G\n" +
+	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"f\n" +
 	"\x15RegisterMasterRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x17\n" +
-	"\await_ms\x18\x02 \x01(\rR\x06waitMs\"\x9a\x02\n" +
+	"\await_ms\x18\x02 \x01(\rR\x06waitMs\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\x03 \x01(\tR\tattemptId\"\xc1\x02\n" +
 	"\x16RegisterMasterResponse\x12\x1e\n" +
 	"\n" +
 	"registered\x18\x01 \x01(\bR\n" +
@@ -821,7 +884,8 @@ const file_apipb_masters_proto_rawDesc = "" +
 	"\x12minimum_allocation\x18\x04 \x01(\v2\x15.capstan.v1.ResourcesR\x11minimumAllocation\x12D\n" +
 	"\x12maximum_allocation\x18\x05 \x01(\v2\x15.capstan.v1.ResourcesR\x11maximumAllocation\x12\x1f\n" +
 	"\vresponse_id\x18\x06 \x01(\rR\n" +
-	"responseId\"\xeb\x01\n" +
+	"responseId\x12%\n" +
+	"\x04kept\x18\a \x03(\v2\x11.capstan.v1.GrantR\x04kept\"\xeb\x01\n" +
 	"\x03Ask\x12\x1a\n" +
 	"\bpriority\x18\x01 \x01(\x05R\bpriority\x122\n" +
 	"\x15allocation_request_id\x18\x02 \x01(\x03R\x13allocationRequestId\x12\x14\n" +
@@ -829,14 +893,18 @@ const file_apipb_masters_proto_rawDesc = "" +
 	"\x04size\x18\x04 \x01(\v2\x15.capstan.v1.ResourcesR\x04size\x12\x14\n" +
 	"\x05count\x18\x05 \x01(\rR\x05count\x12\x14\n" +
 	"\x05label\x18\x06 \x01(\tR\x05label\x12'\n" +
-	"\x0fstrict_locality\x18\a \x01(\bR\x0estrictLocality\"\xa1\x01\n" +
+	"\x0fstrict_locality\x18\a \x01(\bR\x0estrictLocality\"\x90\x02\n" +
 	"\x0fAllocateRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\rR\n" +
 	"responseId\x12#\n" +
 	"\x04asks\x18\x03 \x03(\v2\x0f.capstan.v1.AskR\x04asks\x12\x18\n" +
 	"\arelease\x18\x04 \x03(\tR\arelease\x12\x17\n" +
-	"\await_ms\x18\x05 \x01(\rR\x06waitMs\"\xb9\x01\n" +
+	"\await_ms\x18\x05 \x01(\rR\x06waitMs\x12#\n" +
+	"\rblacklist_add\x18\x06 \x03(\tR\fblacklistAdd\x12)\n" +
+	"\x10blacklist_remove\x18\a \x03(\tR\x0fblacklistRemove\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\b \x01(\tR\tattemptId\"\xb9\x01\n" +
 	"\x05Grant\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +
@@ -848,27 +916,33 @@ const file_apipb_masters_proto_rawDesc = "" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x1f\n" +
 	"\vexit_status\x18\x02 \x01(\x11R\n" +
 	"exitStatus\x12 \n" +
-	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\"\x8a\x02\n" +
+	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\"\x8e\x02\n" +
 	"\x10AllocateResponse\x12\x1f\n" +
 	"\vresponse_id\x18\x01 \x01(\rR\n" +
 	"responseId\x12+\n" +
 	"\agranted\x18\x02 \x03(\v2\x11.capstan.v1.GrantR\agranted\x124\n" +
 	"\tcompleted\x18\x03 \x03(\v2\x16.capstan.v1.CompletionR\tcompleted\x121\n" +
 	"\bheadroom\x18\x04 \x01(\v2\x15.capstan.v1.ResourcesR\bheadroom\x12#\n" +
-	"\rcluster_nodes\x18\x05 \x01(\rR\fclusterNodes\x12\x1a\n" +
-	"\bwarnings\x18\x06 \x03(\tR\bwarnings\"e\n" +
+	"\rcluster_nodes\x18\x05 \x01(\rR\fclusterNodes\x12\x1e\n" +
+	"\n" +
+	"preempting\x18\x06 \x03(\tR\n" +
+	"preempting\"e\n" +
 	"\x0eContainerStart\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x120\n" +
-	"\acommand\x18\x02 \x01(\v2\x16.capstan.model.CommandR\acommand\"c\n" +
+	"\acommand\x18\x02 \x01(\v2\x16.capstan.model.CommandR\acommand\"\x82\x01\n" +
 	"\x16StartContainersRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x122\n" +
-	"\x06starts\x18\x02 \x03(\v2\x1a.capstan.v1.ContainerStartR\x06starts\"/\n" +
+	"\x06starts\x18\x02 \x03(\v2\x1a.capstan.v1.ContainerStartR\x06starts\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\x03 \x01(\tR\tattemptId\"/\n" +
 	"\x17StartContainersResponse\x12\x14\n" +
-	"\x05ended\x18\x01 \x03(\tR\x05ended\"f\n" +
+	"\x05ended\x18\x01 \x03(\tR\x05ended\"\x85\x01\n" +
 	"\x13FinishMasterRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x16\n" +
 	"\x06failed\x18\x02 \x01(\bR\x06failed\x12 \n" +
-	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\"\x16\n" +
+	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\x04 \x01(\tR\tattemptId\"\x16\n" +
 	"\x14FinishMasterResponse2\xd8\x02\n" +
 	"\aMasters\x12W\n" +
 	"\x0eRegisterMaster\x12!.capstan.v1.RegisterMasterRequest\x1a\".capstan.v1.RegisterMasterResponse\x12E\n" +
@@ -908,27 +982,28 @@ var file_apipb_masters_proto_goTypes = []any{
 var file_apipb_masters_proto_depIdxs = []int32{
 	12, // 0: capstan.v1.RegisterMasterResponse.minimum_allocation:type_name -> capstan.v1.Resources
 	12, // 1: capstan.v1.RegisterMasterResponse.maximum_allocation:type_name -> capstan.v1.Resources
-	12, // 2: capstan.v1.Ask.size:type_name -> capstan.v1.Resources
-	2,  // 3: capstan.v1.AllocateRequest.asks:type_name -> capstan.v1.Ask
-	12, // 4: capstan.v1.Grant.size:type_name -> capstan.v1.Resources
-	4,  // 5: capstan.v1.AllocateResponse.granted:type_name -> capstan.v1.Grant
-	5,  // 6: capstan.v1.AllocateResponse.completed:type_name -> capstan.v1.Completion
-	12, // 7: capstan.v1.AllocateResponse.headroom:type_name -> capstan.v1.Resources
-	13, // 8: capstan.v1.ContainerStart.command:type_name -> capstan.model.Command
-	7,  // 9: capstan.v1.StartContainersRequest.starts:type_name -> capstan.v1.ContainerStart
-	0,  // 10: capstan.v1.Masters.RegisterMaster:input_type -> capstan.v1.RegisterMasterRequest
-	3,  // 11: capstan.v1.Masters.Allocate:input_type -> capstan.v1.AllocateRequest
-	8,  // 12: capstan.v1.Masters.StartContainers:input_type -> capstan.v1.StartContainersRequest
-	10, // 13: capstan.v1.Masters.FinishMaster:input_type -> capstan.v1.FinishMasterRequest
-	1,  // 14: capstan.v1.Masters.RegisterMaster:output_type -> capstan.v1.RegisterMasterResponse
-	6,  // 15: capstan.v1.Masters.Allocate:output_type -> capstan.v1.AllocateResponse
-	9,  // 16: capstan.v1.Masters.StartContainers:output_type -> capstan.v1.StartContainersResponse
-	11, // 17: capstan.v1.Masters.FinishMaster:output_type -> capstan.v1.FinishMasterResponse
-	14, // [14:18] is the sub-list for method output_type
-	10, // [10:14] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	4,  // 2: capstan.v1.RegisterMasterResponse.kept:type_name -> capstan.v1.Grant
+	12, // 3: capstan.v1.Ask.size:type_name -> capstan.v1.Resources
+	2,  // 4: capstan.v1.AllocateRequest.asks:type_name -> capstan.v1.Ask
+	12, // 5: capstan.v1.Grant.size:type_name -> capstan.v1.Resources
+	4,  // 6: capstan.v1.AllocateResponse.granted:type_name -> capstan.v1.Grant
+	5,  // 7: capstan.v1.AllocateResponse.completed:type_name -> capstan.v1.Completion
+	12, // 8: capstan.v1.AllocateResponse.headroom:type_name -> capstan.v1.Resources
+	13, // 9: capstan.v1.ContainerStart.command:type_name -> capstan.model.Command
+	7,  // 10: capstan.v1.StartContainersRequest.starts:type_name -> capstan.v1.ContainerStart
+	0,  // 11: capstan.v1.Masters.RegisterMaster:input_type -> capstan.v1.RegisterMasterRequest
+	3,  // 12: capstan.v1.Masters.Allocate:input_type -> capstan.v1.AllocateRequest
+	8,  // 13: capstan.v1.Masters.StartContainers:input_type -> capstan.v1.StartContainersRequest
+	10, // 14: capstan.v1.Masters.FinishMaster:input_type -> capstan.v1.FinishMasterRequest
+	1,  // 15: capstan.v1.Masters.RegisterMaster:output_type -> capstan.v1.RegisterMasterResponse
+	6,  // 16: capstan.v1.Masters.Allocate:output_type -> capstan.v1.AllocateResponse
+	9,  // 17: capstan.v1.Masters.StartContainers:output_type -> capstan.v1.StartContainersResponse
+	11, // 18: capstan.v1.Masters.FinishMaster:output_type -> capstan.v1.FinishMasterResponse
+	15, // [15:19] is the sub-list for method output_type
+	11, // [11:15] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_apipb_masters_proto_init() }

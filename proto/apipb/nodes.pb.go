@@ -373,9 +373,11 @@ type Orders struct {
 	Specs    []*LaunchSpec `protobuf:"bytes,6,rep,name=specs,proto3" json:"specs,omitempty"`
 	Launches []*Launch     `protobuf:"bytes,7,rep,name=launches,proto3" json:"launches,omitempty"`
 	// Taken after the launches. The kill of a container that the node does not have is answered with a lost Exit.
-	Kills         []*Kill     `protobuf:"bytes,8,rep,name=kills,proto3" json:"kills,omitempty"`
-	LogQueries    []*LogQuery `protobuf:"bytes,9,rep,name=log_queries,json=logQueries,proto3" json:"log_queries,omitempty"`
-	HeartbeatMs   uint32      `protobuf:"varint,10,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
+	Kills       []*Kill     `protobuf:"bytes,8,rep,name=kills,proto3" json:"kills,omitempty"`
+	LogQueries  []*LogQuery `protobuf:"bytes,9,rep,name=log_queries,json=logQueries,proto3" json:"log_queries,omitempty"`
+	HeartbeatMs uint32      `protobuf:"varint,10,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
+	// Taken before the launches. A node has its registered capacity on each new stream, until one of these comes.
+	Resizes       []*Resize `protobuf:"bytes,11,rep,name=resizes,proto3" json:"resizes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -480,6 +482,66 @@ func (x *Orders) GetHeartbeatMs() uint32 {
 	return 0
 }
 
+func (x *Orders) GetResizes() []*Resize {
+	if x != nil {
+		return x.Resizes
+	}
+	return nil
+}
+
+// Resize gives the capacity that an admin has set for a node.
+type Resize struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
+	Capacity      *Resources             `protobuf:"bytes,2,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resize) Reset() {
+	*x = Resize{}
+	mi := &file_apipb_nodes_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resize) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resize) ProtoMessage() {}
+
+func (x *Resize) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_nodes_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resize.ProtoReflect.Descriptor instead.
+func (*Resize) Descriptor() ([]byte, []int) {
+	return file_apipb_nodes_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Resize) GetNode() uint32 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
+}
+
+func (x *Resize) GetCapacity() *Resources {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
 type LaunchSpec struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	App     uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
@@ -494,7 +556,7 @@ type LaunchSpec struct {
 
 func (x *LaunchSpec) Reset() {
 	*x = LaunchSpec{}
-	mi := &file_apipb_nodes_proto_msgTypes[5]
+	mi := &file_apipb_nodes_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +568,7 @@ func (x *LaunchSpec) String() string {
 func (*LaunchSpec) ProtoMessage() {}
 
 func (x *LaunchSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_nodes_proto_msgTypes[5]
+	mi := &file_apipb_nodes_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +581,7 @@ func (x *LaunchSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchSpec.ProtoReflect.Descriptor instead.
 func (*LaunchSpec) Descriptor() ([]byte, []int) {
-	return file_apipb_nodes_proto_rawDescGZIP(), []int{5}
+	return file_apipb_nodes_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LaunchSpec) GetApp() uint32 {
@@ -572,7 +634,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_apipb_nodes_proto_msgTypes[6]
+	mi := &file_apipb_nodes_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +646,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_nodes_proto_msgTypes[6]
+	mi := &file_apipb_nodes_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +659,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_apipb_nodes_proto_rawDescGZIP(), []int{6}
+	return file_apipb_nodes_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Launch) GetNode() uint32 {
@@ -652,7 +714,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_apipb_nodes_proto_msgTypes[7]
+	mi := &file_apipb_nodes_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +726,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_nodes_proto_msgTypes[7]
+	mi := &file_apipb_nodes_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +739,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_apipb_nodes_proto_rawDescGZIP(), []int{7}
+	return file_apipb_nodes_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Kill) GetNode() uint32 {
@@ -707,7 +769,7 @@ type LogQuery struct {
 
 func (x *LogQuery) Reset() {
 	*x = LogQuery{}
-	mi := &file_apipb_nodes_proto_msgTypes[8]
+	mi := &file_apipb_nodes_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +781,7 @@ func (x *LogQuery) String() string {
 func (*LogQuery) ProtoMessage() {}
 
 func (x *LogQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_nodes_proto_msgTypes[8]
+	mi := &file_apipb_nodes_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +794,7 @@ func (x *LogQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogQuery.ProtoReflect.Descriptor instead.
 func (*LogQuery) Descriptor() ([]byte, []int) {
-	return file_apipb_nodes_proto_rawDescGZIP(), []int{8}
+	return file_apipb_nodes_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LogQuery) GetNode() uint32 {
@@ -773,7 +835,7 @@ type DeliverLogsRequest struct {
 
 func (x *DeliverLogsRequest) Reset() {
 	*x = DeliverLogsRequest{}
-	mi := &file_apipb_nodes_proto_msgTypes[9]
+	mi := &file_apipb_nodes_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +847,7 @@ func (x *DeliverLogsRequest) String() string {
 func (*DeliverLogsRequest) ProtoMessage() {}
 
 func (x *DeliverLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_nodes_proto_msgTypes[9]
+	mi := &file_apipb_nodes_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +860,7 @@ func (x *DeliverLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliverLogsRequest.ProtoReflect.Descriptor instead.
 func (*DeliverLogsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_nodes_proto_rawDescGZIP(), []int{9}
+	return file_apipb_nodes_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeliverLogsRequest) GetQueryId() string {
@@ -823,7 +885,7 @@ type DeliverLogsResponse struct {
 
 func (x *DeliverLogsResponse) Reset() {
 	*x = DeliverLogsResponse{}
-	mi := &file_apipb_nodes_proto_msgTypes[10]
+	mi := &file_apipb_nodes_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +897,7 @@ func (x *DeliverLogsResponse) String() string {
 func (*DeliverLogsResponse) ProtoMessage() {}
 
 func (x *DeliverLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_nodes_proto_msgTypes[10]
+	mi := &file_apipb_nodes_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +910,7 @@ func (x *DeliverLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliverLogsResponse.ProtoReflect.Descriptor instead.
 func (*DeliverLogsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_nodes_proto_rawDescGZIP(), []int{10}
+	return file_apipb_nodes_proto_rawDescGZIP(), []int{11}
 }
 
 var File_apipb_nodes_proto protoreflect.FileDescriptor
@@ -890,7 +952,7 @@ const file_apipb_nodes_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x1e\n" +
 	"\n" +
 	"restarting\x18\x02 \x01(\bR\n" +
-	"restarting\"\xf5\x02\n" +
+	"restarting\"\xa3\x03\n" +
 	"\x06Orders\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x03R\acluster\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x14\n" +
@@ -903,7 +965,11 @@ const file_apipb_nodes_proto_rawDesc = "" +
 	"\vlog_queries\x18\t \x03(\v2\x14.capstan.v1.LogQueryR\n" +
 	"logQueries\x12!\n" +
 	"\fheartbeat_ms\x18\n" +
-	" \x01(\rR\vheartbeatMs\"\xae\x01\n" +
+	" \x01(\rR\vheartbeatMs\x12,\n" +
+	"\aresizes\x18\v \x03(\v2\x12.capstan.v1.ResizeR\aresizes\"O\n" +
+	"\x06Resize\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\rR\x04node\x121\n" +
+	"\bcapacity\x18\x02 \x01(\v2\x15.capstan.v1.ResourcesR\bcapacity\"\xae\x01\n" +
 	"\n" +
 	"LaunchSpec\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x12\n" +
@@ -947,50 +1013,53 @@ func file_apipb_nodes_proto_rawDescGZIP() []byte {
 	return file_apipb_nodes_proto_rawDescData
 }
 
-var file_apipb_nodes_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_apipb_nodes_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_apipb_nodes_proto_goTypes = []any{
 	(*Report)(nil),              // 0: capstan.v1.Report
 	(*Registration)(nil),        // 1: capstan.v1.Registration
 	(*Exit)(nil),                // 2: capstan.v1.Exit
 	(*Departure)(nil),           // 3: capstan.v1.Departure
 	(*Orders)(nil),              // 4: capstan.v1.Orders
-	(*LaunchSpec)(nil),          // 5: capstan.v1.LaunchSpec
-	(*Launch)(nil),              // 6: capstan.v1.Launch
-	(*Kill)(nil),                // 7: capstan.v1.Kill
-	(*LogQuery)(nil),            // 8: capstan.v1.LogQuery
-	(*DeliverLogsRequest)(nil),  // 9: capstan.v1.DeliverLogsRequest
-	(*DeliverLogsResponse)(nil), // 10: capstan.v1.DeliverLogsResponse
-	(*Resources)(nil),           // 11: capstan.v1.Resources
-	(*modelpb.ContainerId)(nil), // 12: capstan.model.ContainerId
-	(*modelpb.Command)(nil),     // 13: capstan.model.Command
-	(*LogCursor)(nil),           // 14: capstan.v1.LogCursor
-	(*LogChunk)(nil),            // 15: capstan.v1.LogChunk
+	(*Resize)(nil),              // 5: capstan.v1.Resize
+	(*LaunchSpec)(nil),          // 6: capstan.v1.LaunchSpec
+	(*Launch)(nil),              // 7: capstan.v1.Launch
+	(*Kill)(nil),                // 8: capstan.v1.Kill
+	(*LogQuery)(nil),            // 9: capstan.v1.LogQuery
+	(*DeliverLogsRequest)(nil),  // 10: capstan.v1.DeliverLogsRequest
+	(*DeliverLogsResponse)(nil), // 11: capstan.v1.DeliverLogsResponse
+	(*Resources)(nil),           // 12: capstan.v1.Resources
+	(*modelpb.ContainerId)(nil), // 13: capstan.model.ContainerId
+	(*modelpb.Command)(nil),     // 14: capstan.model.Command
+	(*LogCursor)(nil),           // 15: capstan.v1.LogCursor
+	(*LogChunk)(nil),            // 16: capstan.v1.LogChunk
 }
 var file_apipb_nodes_proto_depIdxs = []int32{
 	1,  // 0: capstan.v1.Report.registrations:type_name -> capstan.v1.Registration
 	2,  // 1: capstan.v1.Report.exits:type_name -> capstan.v1.Exit
 	3,  // 2: capstan.v1.Report.departures:type_name -> capstan.v1.Departure
-	11, // 3: capstan.v1.Registration.capacity:type_name -> capstan.v1.Resources
-	12, // 4: capstan.v1.Registration.containers:type_name -> capstan.model.ContainerId
-	5,  // 5: capstan.v1.Orders.specs:type_name -> capstan.v1.LaunchSpec
-	6,  // 6: capstan.v1.Orders.launches:type_name -> capstan.v1.Launch
-	7,  // 7: capstan.v1.Orders.kills:type_name -> capstan.v1.Kill
-	8,  // 8: capstan.v1.Orders.log_queries:type_name -> capstan.v1.LogQuery
-	13, // 9: capstan.v1.LaunchSpec.command:type_name -> capstan.model.Command
-	11, // 10: capstan.v1.LaunchSpec.size:type_name -> capstan.v1.Resources
-	5,  // 11: capstan.v1.Launch.spec:type_name -> capstan.v1.LaunchSpec
-	12, // 12: capstan.v1.Kill.id:type_name -> capstan.model.ContainerId
-	14, // 13: capstan.v1.LogQuery.cursors:type_name -> capstan.v1.LogCursor
-	15, // 14: capstan.v1.DeliverLogsRequest.chunks:type_name -> capstan.v1.LogChunk
-	0,  // 15: capstan.v1.Nodes.Attach:input_type -> capstan.v1.Report
-	9,  // 16: capstan.v1.Nodes.DeliverLogs:input_type -> capstan.v1.DeliverLogsRequest
-	4,  // 17: capstan.v1.Nodes.Attach:output_type -> capstan.v1.Orders
-	10, // 18: capstan.v1.Nodes.DeliverLogs:output_type -> capstan.v1.DeliverLogsResponse
-	17, // [17:19] is the sub-list for method output_type
-	15, // [15:17] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 3: capstan.v1.Registration.capacity:type_name -> capstan.v1.Resources
+	13, // 4: capstan.v1.Registration.containers:type_name -> capstan.model.ContainerId
+	6,  // 5: capstan.v1.Orders.specs:type_name -> capstan.v1.LaunchSpec
+	7,  // 6: capstan.v1.Orders.launches:type_name -> capstan.v1.Launch
+	8,  // 7: capstan.v1.Orders.kills:type_name -> capstan.v1.Kill
+	9,  // 8: capstan.v1.Orders.log_queries:type_name -> capstan.v1.LogQuery
+	5,  // 9: capstan.v1.Orders.resizes:type_name -> capstan.v1.Resize
+	12, // 10: capstan.v1.Resize.capacity:type_name -> capstan.v1.Resources
+	14, // 11: capstan.v1.LaunchSpec.command:type_name -> capstan.model.Command
+	12, // 12: capstan.v1.LaunchSpec.size:type_name -> capstan.v1.Resources
+	6,  // 13: capstan.v1.Launch.spec:type_name -> capstan.v1.LaunchSpec
+	13, // 14: capstan.v1.Kill.id:type_name -> capstan.model.ContainerId
+	15, // 15: capstan.v1.LogQuery.cursors:type_name -> capstan.v1.LogCursor
+	16, // 16: capstan.v1.DeliverLogsRequest.chunks:type_name -> capstan.v1.LogChunk
+	0,  // 17: capstan.v1.Nodes.Attach:input_type -> capstan.v1.Report
+	10, // 18: capstan.v1.Nodes.DeliverLogs:input_type -> capstan.v1.DeliverLogsRequest
+	4,  // 19: capstan.v1.Nodes.Attach:output_type -> capstan.v1.Orders
+	11, // 20: capstan.v1.Nodes.DeliverLogs:output_type -> capstan.v1.DeliverLogsResponse
+	19, // [19:21] is the sub-list for method output_type
+	17, // [17:19] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_apipb_nodes_proto_init() }
@@ -1006,7 +1075,7 @@ func file_apipb_nodes_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_nodes_proto_rawDesc), len(file_apipb_nodes_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -26,6 +26,57 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Which of an ask's places a container has used up one of.
+type Locality int32
+
+const (
+	Locality_LOCALITY_ANY  Locality = 0
+	Locality_LOCALITY_RACK Locality = 1
+	// The host's, and its rack's.
+	Locality_LOCALITY_HOST Locality = 2
+)
+
+// Enum value maps for Locality.
+var (
+	Locality_name = map[int32]string{
+		0: "LOCALITY_ANY",
+		1: "LOCALITY_RACK",
+		2: "LOCALITY_HOST",
+	}
+	Locality_value = map[string]int32{
+		"LOCALITY_ANY":  0,
+		"LOCALITY_RACK": 1,
+		"LOCALITY_HOST": 2,
+	}
+)
+
+func (x Locality) Enum() *Locality {
+	p := new(Locality)
+	*p = x
+	return p
+}
+
+func (x Locality) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Locality) Descriptor() protoreflect.EnumDescriptor {
+	return file_logpb_log_proto_enumTypes[0].Descriptor()
+}
+
+func (Locality) Type() protoreflect.EnumType {
+	return &file_logpb_log_proto_enumTypes[0]
+}
+
+func (x Locality) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Locality.Descriptor instead.
+func (Locality) EnumDescriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{0}
+}
+
 // A Batch is one Raft entry.
 type Batch struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -210,6 +261,12 @@ type Record struct {
 	//	*Record_ResourceTypeAdded
 	//	*Record_Configured
 	//	*Record_Founded
+	//	*Record_AttemptUnparked
+	//	*Record_AppChanged
+	//	*Record_BlacklistChanged
+	//	*Record_ContainerWarned
+	//	*Record_QueueSet
+	//	*Record_QueueRemoved
 	Kind          isRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -288,7 +345,7 @@ func (x *Record) GetContainerStarted() *ContainerStarted {
 	return nil
 }
 
-func (x *Record) GetContainerStopping() *modelpb.ContainerId {
+func (x *Record) GetContainerStopping() *ContainerStopping {
 	if x != nil {
 		if x, ok := x.Kind.(*Record_ContainerStopping); ok {
 			return x.ContainerStopping
@@ -306,13 +363,13 @@ func (x *Record) GetNodeReserved() *Reservation {
 	return nil
 }
 
-func (x *Record) GetNodeUnreserved() uint32 {
+func (x *Record) GetNodeUnreserved() *Reservation {
 	if x != nil {
 		if x, ok := x.Kind.(*Record_NodeUnreserved); ok {
 			return x.NodeUnreserved
 		}
 	}
-	return 0
+	return nil
 }
 
 func (x *Record) GetAskSet() *AskSet {
@@ -369,13 +426,13 @@ func (x *Record) GetMasterRegistered() uint32 {
 	return 0
 }
 
-func (x *Record) GetAttemptRemoved() uint32 {
+func (x *Record) GetAttemptRemoved() *AttemptRemoved {
 	if x != nil {
 		if x, ok := x.Kind.(*Record_AttemptRemoved); ok {
 			return x.AttemptRemoved
 		}
 	}
-	return 0
+	return nil
 }
 
 func (x *Record) GetAppRemoved() *AppRemoved {
@@ -459,6 +516,60 @@ func (x *Record) GetFounded() int64 {
 	return 0
 }
 
+func (x *Record) GetAttemptUnparked() uint32 {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_AttemptUnparked); ok {
+			return x.AttemptUnparked
+		}
+	}
+	return 0
+}
+
+func (x *Record) GetAppChanged() *AppChanged {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_AppChanged); ok {
+			return x.AppChanged
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetBlacklistChanged() *BlacklistChanged {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_BlacklistChanged); ok {
+			return x.BlacklistChanged
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetContainerWarned() *ContainerWarned {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_ContainerWarned); ok {
+			return x.ContainerWarned
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetQueueSet() *DynamicQueue {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_QueueSet); ok {
+			return x.QueueSet
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetQueueRemoved() string {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_QueueRemoved); ok {
+			return x.QueueRemoved
+		}
+	}
+	return ""
+}
+
 type isRecord_Kind interface {
 	isRecord_Kind()
 }
@@ -481,7 +592,7 @@ type Record_ContainerStarted struct {
 }
 
 type Record_ContainerStopping struct {
-	ContainerStopping *modelpb.ContainerId `protobuf:"bytes,5,opt,name=container_stopping,json=containerStopping,proto3,oneof"`
+	ContainerStopping *ContainerStopping `protobuf:"bytes,5,opt,name=container_stopping,json=containerStopping,proto3,oneof"`
 }
 
 type Record_NodeReserved struct {
@@ -489,7 +600,7 @@ type Record_NodeReserved struct {
 }
 
 type Record_NodeUnreserved struct {
-	NodeUnreserved uint32 `protobuf:"varint,7,opt,name=node_unreserved,json=nodeUnreserved,proto3,oneof"`
+	NodeUnreserved *Reservation `protobuf:"bytes,7,opt,name=node_unreserved,json=nodeUnreserved,proto3,oneof"`
 }
 
 type Record_AskSet struct {
@@ -517,7 +628,7 @@ type Record_MasterRegistered struct {
 }
 
 type Record_AttemptRemoved struct {
-	AttemptRemoved uint32 `protobuf:"varint,14,opt,name=attempt_removed,json=attemptRemoved,proto3,oneof"`
+	AttemptRemoved *AttemptRemoved `protobuf:"bytes,14,opt,name=attempt_removed,json=attemptRemoved,proto3,oneof"`
 }
 
 type Record_AppRemoved struct {
@@ -555,6 +666,30 @@ type Record_Configured struct {
 type Record_Founded struct {
 	// Gives a new cluster its identity: the time of its founding.
 	Founded int64 `protobuf:"varint,23,opt,name=founded,proto3,oneof"`
+}
+
+type Record_AttemptUnparked struct {
+	AttemptUnparked uint32 `protobuf:"varint,24,opt,name=attempt_unparked,json=attemptUnparked,proto3,oneof"`
+}
+
+type Record_AppChanged struct {
+	AppChanged *AppChanged `protobuf:"bytes,25,opt,name=app_changed,json=appChanged,proto3,oneof"`
+}
+
+type Record_BlacklistChanged struct {
+	BlacklistChanged *BlacklistChanged `protobuf:"bytes,26,opt,name=blacklist_changed,json=blacklistChanged,proto3,oneof"`
+}
+
+type Record_ContainerWarned struct {
+	ContainerWarned *ContainerWarned `protobuf:"bytes,27,opt,name=container_warned,json=containerWarned,proto3,oneof"`
+}
+
+type Record_QueueSet struct {
+	QueueSet *DynamicQueue `protobuf:"bytes,28,opt,name=queue_set,json=queueSet,proto3,oneof"`
+}
+
+type Record_QueueRemoved struct {
+	QueueRemoved string `protobuf:"bytes,29,opt,name=queue_removed,json=queueRemoved,proto3,oneof"`
 }
 
 func (*Record_Clock) isRecord_Kind() {}
@@ -603,9 +738,23 @@ func (*Record_Configured) isRecord_Kind() {}
 
 func (*Record_Founded) isRecord_Kind() {}
 
+func (*Record_AttemptUnparked) isRecord_Kind() {}
+
+func (*Record_AppChanged) isRecord_Kind() {}
+
+func (*Record_BlacklistChanged) isRecord_Kind() {}
+
+func (*Record_ContainerWarned) isRecord_Kind() {}
+
+func (*Record_QueueSet) isRecord_Kind() {}
+
+func (*Record_QueueRemoved) isRecord_Kind() {}
+
 type Configured struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Properties    map[string]string      `protobuf:"bytes,1,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Properties map[string]string      `protobuf:"bytes,1,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Who applied it; empty for a cluster's first.
+	User          string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -647,23 +796,94 @@ func (x *Configured) GetProperties() map[string]string {
 	return nil
 }
 
+func (x *Configured) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+// DynamicQueue adds an auto-created queue, or replaces it and moves it to the end of the list.
+type DynamicQueue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Leaf  bool                   `protobuf:"varint,2,opt,name=leaf,proto3" json:"leaf,omitempty"`
+	// A rationed leaf that has apps. Those earlier in the list get their capacity first.
+	Busy          bool `protobuf:"varint,3,opt,name=busy,proto3" json:"busy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DynamicQueue) Reset() {
+	*x = DynamicQueue{}
+	mi := &file_logpb_log_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DynamicQueue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DynamicQueue) ProtoMessage() {}
+
+func (x *DynamicQueue) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DynamicQueue.ProtoReflect.Descriptor instead.
+func (*DynamicQueue) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *DynamicQueue) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *DynamicQueue) GetLeaf() bool {
+	if x != nil {
+		return x.Leaf
+	}
+	return false
+}
+
+func (x *DynamicQueue) GetBusy() bool {
+	if x != nil {
+		return x.Busy
+	}
+	return false
+}
+
 // NodeAdded introduces a node, or describes a known one anew.
 type NodeAdded struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Node          uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Incarnation   string                 `protobuf:"bytes,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
-	Capacity      []int64                `protobuf:"varint,4,rep,packed,name=capacity,proto3" json:"capacity,omitempty"`
-	Rack          string                 `protobuf:"bytes,5,opt,name=rack,proto3" json:"rack,omitempty"`
-	Label         string                 `protobuf:"bytes,6,opt,name=label,proto3" json:"label,omitempty"`
-	Gossips       bool                   `protobuf:"varint,7,opt,name=gossips,proto3" json:"gossips,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Node        uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
+	Name        string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Incarnation string                 `protobuf:"bytes,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Capacity    []int64                `protobuf:"varint,4,rep,packed,name=capacity,proto3" json:"capacity,omitempty"`
+	Rack        string                 `protobuf:"bytes,5,opt,name=rack,proto3" json:"rack,omitempty"`
+	Label       string                 `protobuf:"bytes,6,opt,name=label,proto3" json:"label,omitempty"`
+	Gossips     bool                   `protobuf:"varint,7,opt,name=gossips,proto3" json:"gossips,omitempty"`
+	// Set if an admin has changed the capacity or label above from what the agent declared.
+	Override      *NodeOverride `protobuf:"bytes,8,opt,name=override,proto3" json:"override,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeAdded) Reset() {
 	*x = NodeAdded{}
-	mi := &file_logpb_log_proto_msgTypes[4]
+	mi := &file_logpb_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +895,7 @@ func (x *NodeAdded) String() string {
 func (*NodeAdded) ProtoMessage() {}
 
 func (x *NodeAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[4]
+	mi := &file_logpb_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +908,7 @@ func (x *NodeAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeAdded.ProtoReflect.Descriptor instead.
 func (*NodeAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{4}
+	return file_logpb_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *NodeAdded) GetNode() uint32 {
@@ -740,6 +960,81 @@ func (x *NodeAdded) GetGossips() bool {
 	return false
 }
 
+func (x *NodeAdded) GetOverride() *NodeOverride {
+	if x != nil {
+		return x.Override
+	}
+	return nil
+}
+
+type NodeOverride struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Label            *string                `protobuf:"bytes,1,opt,name=label,proto3,oneof" json:"label,omitempty"`
+	Capacity         map[string]int64       `protobuf:"bytes,2,rep,name=capacity,proto3" json:"capacity,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	DeclaredLabel    string                 `protobuf:"bytes,3,opt,name=declared_label,json=declaredLabel,proto3" json:"declared_label,omitempty"`
+	DeclaredCapacity []int64                `protobuf:"varint,4,rep,packed,name=declared_capacity,json=declaredCapacity,proto3" json:"declared_capacity,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *NodeOverride) Reset() {
+	*x = NodeOverride{}
+	mi := &file_logpb_log_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeOverride) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeOverride) ProtoMessage() {}
+
+func (x *NodeOverride) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeOverride.ProtoReflect.Descriptor instead.
+func (*NodeOverride) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *NodeOverride) GetLabel() string {
+	if x != nil && x.Label != nil {
+		return *x.Label
+	}
+	return ""
+}
+
+func (x *NodeOverride) GetCapacity() map[string]int64 {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
+func (x *NodeOverride) GetDeclaredLabel() string {
+	if x != nil {
+		return x.DeclaredLabel
+	}
+	return ""
+}
+
+func (x *NodeOverride) GetDeclaredCapacity() []int64 {
+	if x != nil {
+		return x.DeclaredCapacity
+	}
+	return nil
+}
+
 type NodeSilence struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Node   uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
@@ -752,7 +1047,7 @@ type NodeSilence struct {
 
 func (x *NodeSilence) Reset() {
 	*x = NodeSilence{}
-	mi := &file_logpb_log_proto_msgTypes[5]
+	mi := &file_logpb_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +1059,7 @@ func (x *NodeSilence) String() string {
 func (*NodeSilence) ProtoMessage() {}
 
 func (x *NodeSilence) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[5]
+	mi := &file_logpb_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +1072,7 @@ func (x *NodeSilence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeSilence.ProtoReflect.Descriptor instead.
 func (*NodeSilence) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{5}
+	return file_logpb_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NodeSilence) GetNode() uint32 {
@@ -812,7 +1107,7 @@ type NodeRemoved struct {
 
 func (x *NodeRemoved) Reset() {
 	*x = NodeRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[6]
+	mi := &file_logpb_log_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1119,7 @@ func (x *NodeRemoved) String() string {
 func (*NodeRemoved) ProtoMessage() {}
 
 func (x *NodeRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[6]
+	mi := &file_logpb_log_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1132,7 @@ func (x *NodeRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeRemoved.ProtoReflect.Descriptor instead.
 func (*NodeRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{6}
+	return file_logpb_log_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeRemoved) GetNode() uint32 {
@@ -859,19 +1154,27 @@ type AppAdded struct {
 	App   uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	User  string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
-	// The leaf's full path.
+	// The leaf's full path. It and the priority can change later.
 	Queue string `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Set for a job; an application with a master has master_size instead.
-	Job           *Job    `protobuf:"bytes,5,opt,name=job,proto3" json:"job,omitempty"`
-	MasterSize    []int64 `protobuf:"varint,6,rep,packed,name=master_size,json=masterSize,proto3" json:"master_size,omitempty"`
-	MasterLabel   string  `protobuf:"bytes,7,opt,name=master_label,json=masterLabel,proto3" json:"master_label,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Job         *Job    `protobuf:"bytes,5,opt,name=job,proto3" json:"job,omitempty"`
+	MasterSize  []int64 `protobuf:"varint,6,rep,packed,name=master_size,json=masterSize,proto3" json:"master_size,omitempty"`
+	MasterLabel string  `protobuf:"bytes,7,opt,name=master_label,json=masterLabel,proto3" json:"master_label,omitempty"`
+	Priority    int32   `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
+	// When its lifetime ends, or 0.
+	Deadline int64 `protobuf:"varint,9,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	// Set if the master runs in a container.
+	MasterCommand *modelpb.Command `protobuf:"bytes,10,opt,name=master_command,json=masterCommand,proto3" json:"master_command,omitempty"`
+	// How many attempts may fail.
+	Attempts       uint32 `protobuf:"varint,11,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	KeepContainers bool   `protobuf:"varint,12,opt,name=keep_containers,json=keepContainers,proto3" json:"keep_containers,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *AppAdded) Reset() {
 	*x = AppAdded{}
-	mi := &file_logpb_log_proto_msgTypes[7]
+	mi := &file_logpb_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +1186,7 @@ func (x *AppAdded) String() string {
 func (*AppAdded) ProtoMessage() {}
 
 func (x *AppAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[7]
+	mi := &file_logpb_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1199,7 @@ func (x *AppAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppAdded.ProtoReflect.Descriptor instead.
 func (*AppAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{7}
+	return file_logpb_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AppAdded) GetApp() uint32 {
@@ -948,6 +1251,101 @@ func (x *AppAdded) GetMasterLabel() string {
 	return ""
 }
 
+func (x *AppAdded) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *AppAdded) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
+func (x *AppAdded) GetMasterCommand() *modelpb.Command {
+	if x != nil {
+		return x.MasterCommand
+	}
+	return nil
+}
+
+func (x *AppAdded) GetAttempts() uint32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *AppAdded) GetKeepContainers() bool {
+	if x != nil {
+		return x.KeepContainers
+	}
+	return false
+}
+
+type AppChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	App           uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
+	Queue         string                 `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
+	Priority      int32                  `protobuf:"varint,3,opt,name=priority,proto3" json:"priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppChanged) Reset() {
+	*x = AppChanged{}
+	mi := &file_logpb_log_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppChanged) ProtoMessage() {}
+
+func (x *AppChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppChanged.ProtoReflect.Descriptor instead.
+func (*AppChanged) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *AppChanged) GetApp() uint32 {
+	if x != nil {
+		return x.App
+	}
+	return 0
+}
+
+func (x *AppChanged) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *AppChanged) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
 type Job struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Command       *modelpb.Command       `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
@@ -959,7 +1357,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_logpb_log_proto_msgTypes[8]
+	mi := &file_logpb_log_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1369,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[8]
+	mi := &file_logpb_log_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1382,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{8}
+	return file_logpb_log_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Job) GetCommand() *modelpb.Command {
@@ -1009,16 +1407,18 @@ func (x *Job) GetRetries() uint32 {
 }
 
 type AttemptAdded struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	App           uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
-	Attempt       uint32                 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	App     uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
+	Attempt uint32                 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// It waits under max-parallel-apps, and is not yet pending.
+	Parked        bool `protobuf:"varint,3,opt,name=parked,proto3" json:"parked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AttemptAdded) Reset() {
 	*x = AttemptAdded{}
-	mi := &file_logpb_log_proto_msgTypes[9]
+	mi := &file_logpb_log_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +1430,7 @@ func (x *AttemptAdded) String() string {
 func (*AttemptAdded) ProtoMessage() {}
 
 func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[9]
+	mi := &file_logpb_log_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +1443,7 @@ func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptAdded.ProtoReflect.Descriptor instead.
 func (*AttemptAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{9}
+	return file_logpb_log_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AttemptAdded) GetApp() uint32 {
@@ -1060,6 +1460,136 @@ func (x *AttemptAdded) GetAttempt() uint32 {
 	return 0
 }
 
+func (x *AttemptAdded) GetParked() bool {
+	if x != nil {
+		return x.Parked
+	}
+	return false
+}
+
+type AttemptRemoved struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	App   uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
+	// Running containers, other than the master's own, pass to the next attempt.
+	KeepContainers bool `protobuf:"varint,2,opt,name=keep_containers,json=keepContainers,proto3" json:"keep_containers,omitempty"`
+	// It counts as one of the app's failures.
+	Failed        bool `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttemptRemoved) Reset() {
+	*x = AttemptRemoved{}
+	mi := &file_logpb_log_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttemptRemoved) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttemptRemoved) ProtoMessage() {}
+
+func (x *AttemptRemoved) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttemptRemoved.ProtoReflect.Descriptor instead.
+func (*AttemptRemoved) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *AttemptRemoved) GetApp() uint32 {
+	if x != nil {
+		return x.App
+	}
+	return 0
+}
+
+func (x *AttemptRemoved) GetKeepContainers() bool {
+	if x != nil {
+		return x.KeepContainers
+	}
+	return false
+}
+
+func (x *AttemptRemoved) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
+}
+
+// Each name is a node's or a rack's.
+type BlacklistChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	App           uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
+	Add           []string               `protobuf:"bytes,2,rep,name=add,proto3" json:"add,omitempty"`
+	Remove        []string               `protobuf:"bytes,3,rep,name=remove,proto3" json:"remove,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BlacklistChanged) Reset() {
+	*x = BlacklistChanged{}
+	mi := &file_logpb_log_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlacklistChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlacklistChanged) ProtoMessage() {}
+
+func (x *BlacklistChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlacklistChanged.ProtoReflect.Descriptor instead.
+func (*BlacklistChanged) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *BlacklistChanged) GetApp() uint32 {
+	if x != nil {
+		return x.App
+	}
+	return 0
+}
+
+func (x *BlacklistChanged) GetAdd() []string {
+	if x != nil {
+		return x.Add
+	}
+	return nil
+}
+
+func (x *BlacklistChanged) GetRemove() []string {
+	if x != nil {
+		return x.Remove
+	}
+	return nil
+}
+
 type AppRemoved struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	App           uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
@@ -1071,7 +1601,7 @@ type AppRemoved struct {
 
 func (x *AppRemoved) Reset() {
 	*x = AppRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[10]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1613,7 @@ func (x *AppRemoved) String() string {
 func (*AppRemoved) ProtoMessage() {}
 
 func (x *AppRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[10]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1096,7 +1626,7 @@ func (x *AppRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppRemoved.ProtoReflect.Descriptor instead.
 func (*AppRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{10}
+	return file_logpb_log_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AppRemoved) GetApp() uint32 {
@@ -1120,24 +1650,29 @@ func (x *AppRemoved) GetDiagnostics() string {
 	return ""
 }
 
-// AskSet sets an ask's outstanding count. The other fields describe an ask
-// that is new, and never change afterwards.
+// AskSet sets an ask's outstanding count and strictness, and the places that it
+// lists. The other fields describe an ask that is new, and never change afterwards.
 type AskSet struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	App           uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
-	Ask           uint32                 `protobuf:"varint,2,opt,name=ask,proto3" json:"ask,omitempty"`
-	Count         uint32                 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
-	Priority      int32                  `protobuf:"varint,4,opt,name=priority,proto3" json:"priority,omitempty"`
-	RequestId     int64                  `protobuf:"varint,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	Size          []int64                `protobuf:"varint,6,rep,packed,name=size,proto3" json:"size,omitempty"`
-	Label         string                 `protobuf:"bytes,7,opt,name=label,proto3" json:"label,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	App       uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
+	Ask       uint32                 `protobuf:"varint,2,opt,name=ask,proto3" json:"ask,omitempty"`
+	Count     uint32                 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	Priority  int32                  `protobuf:"varint,4,opt,name=priority,proto3" json:"priority,omitempty"`
+	RequestId int64                  `protobuf:"varint,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Size      []int64                `protobuf:"varint,6,rep,packed,name=size,proto3" json:"size,omitempty"`
+	Label     string                 `protobuf:"bytes,7,opt,name=label,proto3" json:"label,omitempty"`
+	// It is for the master's own container.
+	Master bool `protobuf:"varint,8,opt,name=master,proto3" json:"master,omitempty"`
+	// Only its places will do.
+	Strict        bool     `protobuf:"varint,9,opt,name=strict,proto3" json:"strict,omitempty"`
+	Places        []*Place `protobuf:"bytes,10,rep,name=places,proto3" json:"places,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AskSet) Reset() {
 	*x = AskSet{}
-	mi := &file_logpb_log_proto_msgTypes[11]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1684,7 @@ func (x *AskSet) String() string {
 func (*AskSet) ProtoMessage() {}
 
 func (x *AskSet) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[11]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1697,7 @@ func (x *AskSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskSet.ProtoReflect.Descriptor instead.
 func (*AskSet) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{11}
+	return file_logpb_log_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AskSet) GetApp() uint32 {
@@ -1214,18 +1749,103 @@ func (x *AskSet) GetLabel() string {
 	return ""
 }
 
+func (x *AskSet) GetMaster() bool {
+	if x != nil {
+		return x.Master
+	}
+	return false
+}
+
+func (x *AskSet) GetStrict() bool {
+	if x != nil {
+		return x.Strict
+	}
+	return false
+}
+
+func (x *AskSet) GetPlaces() []*Place {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
+// A Place is a host or rack at which an ask would like some of its containers.
+type Place struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Count uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// On a rack: only its listed hosts will do.
+	Strict        bool `protobuf:"varint,3,opt,name=strict,proto3" json:"strict,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Place) Reset() {
+	*x = Place{}
+	mi := &file_logpb_log_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Place) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Place) ProtoMessage() {}
+
+func (x *Place) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Place.ProtoReflect.Descriptor instead.
+func (*Place) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Place) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Place) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Place) GetStrict() bool {
+	if x != nil {
+		return x.Strict
+	}
+	return false
+}
+
 type Reservation struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Node          uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
-	App           uint32                 `protobuf:"varint,2,opt,name=app,proto3" json:"app,omitempty"`
-	Ask           uint32                 `protobuf:"varint,3,opt,name=ask,proto3" json:"ask,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
+	App   uint32                 `protobuf:"varint,2,opt,name=app,proto3" json:"app,omitempty"`
+	Ask   uint32                 `protobuf:"varint,3,opt,name=ask,proto3" json:"ask,omitempty"`
+	// It keeps room that preemption has freed. A node can have many of these, or one of the other kind.
+	Hold          bool `protobuf:"varint,4,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_logpb_log_proto_msgTypes[12]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1237,7 +1857,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[12]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1250,7 +1870,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{12}
+	return file_logpb_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Reservation) GetNode() uint32 {
@@ -1274,6 +1894,13 @@ func (x *Reservation) GetAsk() uint32 {
 	return 0
 }
 
+func (x *Reservation) GetHold() bool {
+	if x != nil {
+		return x.Hold
+	}
+	return false
+}
+
 // ContainerAllocated gives the attempt its next container. A job's container
 // starts a task that is due to run again, or else the next new one.
 type ContainerAllocated struct {
@@ -1281,13 +1908,14 @@ type ContainerAllocated struct {
 	Node          uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
 	App           uint32                 `protobuf:"varint,2,opt,name=app,proto3" json:"app,omitempty"`
 	Ask           uint32                 `protobuf:"varint,3,opt,name=ask,proto3" json:"ask,omitempty"`
+	Locality      Locality               `protobuf:"varint,4,opt,name=locality,proto3,enum=capstan.log.Locality" json:"locality,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ContainerAllocated) Reset() {
 	*x = ContainerAllocated{}
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1927,7 @@ func (x *ContainerAllocated) String() string {
 func (*ContainerAllocated) ProtoMessage() {}
 
 func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1940,7 @@ func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerAllocated.ProtoReflect.Descriptor instead.
 func (*ContainerAllocated) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{13}
+	return file_logpb_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ContainerAllocated) GetNode() uint32 {
@@ -1336,6 +1964,118 @@ func (x *ContainerAllocated) GetAsk() uint32 {
 	return 0
 }
 
+func (x *ContainerAllocated) GetLocality() Locality {
+	if x != nil {
+		return x.Locality
+	}
+	return Locality_LOCALITY_ANY
+}
+
+type ContainerStopping struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *modelpb.ContainerId   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Preempted     bool                   `protobuf:"varint,2,opt,name=preempted,proto3" json:"preempted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerStopping) Reset() {
+	*x = ContainerStopping{}
+	mi := &file_logpb_log_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerStopping) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerStopping) ProtoMessage() {}
+
+func (x *ContainerStopping) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerStopping.ProtoReflect.Descriptor instead.
+func (*ContainerStopping) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ContainerStopping) GetId() *modelpb.ContainerId {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *ContainerStopping) GetPreempted() bool {
+	if x != nil {
+		return x.Preempted
+	}
+	return false
+}
+
+// ContainerWarned picks a container for preemption, or lets it off.
+type ContainerWarned struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *modelpb.ContainerId   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Withdrawn     bool                   `protobuf:"varint,2,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerWarned) Reset() {
+	*x = ContainerWarned{}
+	mi := &file_logpb_log_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerWarned) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerWarned) ProtoMessage() {}
+
+func (x *ContainerWarned) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerWarned.ProtoReflect.Descriptor instead.
+func (*ContainerWarned) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ContainerWarned) GetId() *modelpb.ContainerId {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *ContainerWarned) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
 type ContainerStarted struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            *modelpb.ContainerId   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1346,7 +2086,7 @@ type ContainerStarted struct {
 
 func (x *ContainerStarted) Reset() {
 	*x = ContainerStarted{}
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1358,7 +2098,7 @@ func (x *ContainerStarted) String() string {
 func (*ContainerStarted) ProtoMessage() {}
 
 func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1371,7 +2111,7 @@ func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerStarted.ProtoReflect.Descriptor instead.
 func (*ContainerStarted) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{14}
+	return file_logpb_log_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ContainerStarted) GetId() *modelpb.ContainerId {
@@ -1404,7 +2144,7 @@ type ContainerEnded struct {
 
 func (x *ContainerEnded) Reset() {
 	*x = ContainerEnded{}
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +2156,7 @@ func (x *ContainerEnded) String() string {
 func (*ContainerEnded) ProtoMessage() {}
 
 func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +2169,7 @@ func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerEnded.ProtoReflect.Descriptor instead.
 func (*ContainerEnded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{15}
+	return file_logpb_log_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ContainerEnded) GetApp() uint32 {
@@ -1498,7 +2238,7 @@ type MasterAnswered struct {
 
 func (x *MasterAnswered) Reset() {
 	*x = MasterAnswered{}
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +2250,7 @@ func (x *MasterAnswered) String() string {
 func (*MasterAnswered) ProtoMessage() {}
 
 func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +2263,7 @@ func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterAnswered.ProtoReflect.Descriptor instead.
 func (*MasterAnswered) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{16}
+	return file_logpb_log_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MasterAnswered) GetApp() uint32 {
@@ -1579,24 +2319,23 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12\x18\n" +
 	"\aexpires\x18\x03 \x01(\x03R\aexpires\x12\x18\n" +
-	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\x90\n" +
-	"\n" +
+	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\xae\r\n" +
 	"\x06Record\x12\x16\n" +
 	"\x05clock\x18\x01 \x01(\x03H\x00R\x05clock\x12R\n" +
 	"\x13container_allocated\x18\x02 \x01(\v2\x1f.capstan.log.ContainerAllocatedH\x00R\x12containerAllocated\x12F\n" +
 	"\x0fcontainer_ended\x18\x03 \x01(\v2\x1b.capstan.log.ContainerEndedH\x00R\x0econtainerEnded\x12L\n" +
-	"\x11container_started\x18\x04 \x01(\v2\x1d.capstan.log.ContainerStartedH\x00R\x10containerStarted\x12K\n" +
-	"\x12container_stopping\x18\x05 \x01(\v2\x1a.capstan.model.ContainerIdH\x00R\x11containerStopping\x12?\n" +
-	"\rnode_reserved\x18\x06 \x01(\v2\x18.capstan.log.ReservationH\x00R\fnodeReserved\x12)\n" +
-	"\x0fnode_unreserved\x18\a \x01(\rH\x00R\x0enodeUnreserved\x12.\n" +
+	"\x11container_started\x18\x04 \x01(\v2\x1d.capstan.log.ContainerStartedH\x00R\x10containerStarted\x12O\n" +
+	"\x12container_stopping\x18\x05 \x01(\v2\x1e.capstan.log.ContainerStoppingH\x00R\x11containerStopping\x12?\n" +
+	"\rnode_reserved\x18\x06 \x01(\v2\x18.capstan.log.ReservationH\x00R\fnodeReserved\x12C\n" +
+	"\x0fnode_unreserved\x18\a \x01(\v2\x18.capstan.log.ReservationH\x00R\x0enodeUnreserved\x12.\n" +
 	"\aask_set\x18\b \x01(\v2\x13.capstan.log.AskSetH\x00R\x06askSet\x12F\n" +
 	"\x0fmaster_answered\x18\t \x01(\v2\x1b.capstan.log.MasterAnsweredH\x00R\x0emasterAnswered\x124\n" +
 	"\tapp_added\x18\n" +
 	" \x01(\v2\x15.capstan.log.AppAddedH\x00R\bappAdded\x12@\n" +
 	"\rattempt_added\x18\v \x01(\v2\x19.capstan.log.AttemptAddedH\x00R\fattemptAdded\x12-\n" +
 	"\x11attempt_activated\x18\f \x01(\rH\x00R\x10attemptActivated\x12-\n" +
-	"\x11master_registered\x18\r \x01(\rH\x00R\x10masterRegistered\x12)\n" +
-	"\x0fattempt_removed\x18\x0e \x01(\rH\x00R\x0eattemptRemoved\x12:\n" +
+	"\x11master_registered\x18\r \x01(\rH\x00R\x10masterRegistered\x12F\n" +
+	"\x0fattempt_removed\x18\x0e \x01(\v2\x1b.capstan.log.AttemptRemovedH\x00R\x0eattemptRemoved\x12:\n" +
 	"\vapp_removed\x18\x0f \x01(\v2\x17.capstan.log.AppRemovedH\x00R\n" +
 	"appRemoved\x12%\n" +
 	"\rapp_forgotten\x18\x10 \x01(\rH\x00R\fappForgotten\x127\n" +
@@ -1609,16 +2348,28 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\n" +
 	"configured\x18\x16 \x01(\v2\x17.capstan.log.ConfiguredH\x00R\n" +
 	"configured\x12\x1a\n" +
-	"\afounded\x18\x17 \x01(\x03H\x00R\afoundedB\x06\n" +
-	"\x04kind\"\x94\x01\n" +
+	"\afounded\x18\x17 \x01(\x03H\x00R\afounded\x12+\n" +
+	"\x10attempt_unparked\x18\x18 \x01(\rH\x00R\x0fattemptUnparked\x12:\n" +
+	"\vapp_changed\x18\x19 \x01(\v2\x17.capstan.log.AppChangedH\x00R\n" +
+	"appChanged\x12L\n" +
+	"\x11blacklist_changed\x18\x1a \x01(\v2\x1d.capstan.log.BlacklistChangedH\x00R\x10blacklistChanged\x12I\n" +
+	"\x10container_warned\x18\x1b \x01(\v2\x1c.capstan.log.ContainerWarnedH\x00R\x0fcontainerWarned\x128\n" +
+	"\tqueue_set\x18\x1c \x01(\v2\x19.capstan.log.DynamicQueueH\x00R\bqueueSet\x12%\n" +
+	"\rqueue_removed\x18\x1d \x01(\tH\x00R\fqueueRemovedB\x06\n" +
+	"\x04kind\"\xa8\x01\n" +
 	"\n" +
 	"Configured\x12G\n" +
 	"\n" +
 	"properties\x18\x01 \x03(\v2'.capstan.log.Configured.PropertiesEntryR\n" +
-	"properties\x1a=\n" +
+	"properties\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb5\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"J\n" +
+	"\fDynamicQueue\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04leaf\x18\x02 \x01(\bR\x04leaf\x12\x12\n" +
+	"\x04busy\x18\x03 \x01(\bR\x04busy\"\xec\x01\n" +
 	"\tNodeAdded\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -1626,7 +2377,17 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\bcapacity\x18\x04 \x03(\x03R\bcapacity\x12\x12\n" +
 	"\x04rack\x18\x05 \x01(\tR\x04rack\x12\x14\n" +
 	"\x05label\x18\x06 \x01(\tR\x05label\x12\x18\n" +
-	"\agossips\x18\a \x01(\bR\agossips\"Y\n" +
+	"\agossips\x18\a \x01(\bR\agossips\x125\n" +
+	"\boverride\x18\b \x01(\v2\x19.capstan.log.NodeOverrideR\boverride\"\x89\x02\n" +
+	"\fNodeOverride\x12\x19\n" +
+	"\x05label\x18\x01 \x01(\tH\x00R\x05label\x88\x01\x01\x12C\n" +
+	"\bcapacity\x18\x02 \x03(\v2'.capstan.log.NodeOverride.CapacityEntryR\bcapacity\x12%\n" +
+	"\x0edeclared_label\x18\x03 \x01(\tR\rdeclaredLabel\x12+\n" +
+	"\x11declared_capacity\x18\x04 \x03(\x03R\x10declaredCapacity\x1a;\n" +
+	"\rCapacityEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\b\n" +
+	"\x06_label\"Y\n" +
 	"\vNodeSilence\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x16\n" +
 	"\x06silent\x18\x02 \x01(\bR\x06silent\x12\x1e\n" +
@@ -1635,7 +2396,7 @@ const file_logpb_log_proto_rawDesc = "" +
 	"restarting\"Q\n" +
 	"\vNodeRemoved\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12.\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\"\xc2\x01\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\"\xfe\x02\n" +
 	"\bAppAdded\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1644,19 +2405,39 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x03job\x18\x05 \x01(\v2\x10.capstan.log.JobR\x03job\x12\x1f\n" +
 	"\vmaster_size\x18\x06 \x03(\x03R\n" +
 	"masterSize\x12!\n" +
-	"\fmaster_label\x18\a \x01(\tR\vmasterLabel\"g\n" +
+	"\fmaster_label\x18\a \x01(\tR\vmasterLabel\x12\x1a\n" +
+	"\bpriority\x18\b \x01(\x05R\bpriority\x12\x1a\n" +
+	"\bdeadline\x18\t \x01(\x03R\bdeadline\x12=\n" +
+	"\x0emaster_command\x18\n" +
+	" \x01(\v2\x16.capstan.model.CommandR\rmasterCommand\x12\x1a\n" +
+	"\battempts\x18\v \x01(\rR\battempts\x12'\n" +
+	"\x0fkeep_containers\x18\f \x01(\bR\x0ekeepContainers\"P\n" +
+	"\n" +
+	"AppChanged\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\rR\x03app\x12\x14\n" +
+	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
+	"\bpriority\x18\x03 \x01(\x05R\bpriority\"g\n" +
 	"\x03Job\x120\n" +
 	"\acommand\x18\x01 \x01(\v2\x16.capstan.model.CommandR\acommand\x12\x14\n" +
 	"\x05tasks\x18\x02 \x01(\rR\x05tasks\x12\x18\n" +
-	"\aretries\x18\x03 \x01(\rR\aretries\":\n" +
+	"\aretries\x18\x03 \x01(\rR\aretries\"R\n" +
 	"\fAttemptAdded\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x18\n" +
-	"\aattempt\x18\x02 \x01(\rR\aattempt\"o\n" +
+	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x16\n" +
+	"\x06parked\x18\x03 \x01(\bR\x06parked\"c\n" +
+	"\x0eAttemptRemoved\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\rR\x03app\x12'\n" +
+	"\x0fkeep_containers\x18\x02 \x01(\bR\x0ekeepContainers\x12\x16\n" +
+	"\x06failed\x18\x03 \x01(\bR\x06failed\"N\n" +
+	"\x10BlacklistChanged\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\rR\x03app\x12\x10\n" +
+	"\x03add\x18\x02 \x03(\tR\x03add\x12\x16\n" +
+	"\x06remove\x18\x03 \x03(\tR\x06remove\"o\n" +
 	"\n" +
 	"AppRemoved\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.capstan.model.AppStateR\x05state\x12 \n" +
-	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\"\xa7\x01\n" +
+	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\"\x83\x02\n" +
 	"\x06AskSet\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x10\n" +
 	"\x03ask\x18\x02 \x01(\rR\x03ask\x12\x14\n" +
@@ -1665,15 +2446,31 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x05 \x01(\x03R\trequestId\x12\x12\n" +
 	"\x04size\x18\x06 \x03(\x03R\x04size\x12\x14\n" +
-	"\x05label\x18\a \x01(\tR\x05label\"E\n" +
+	"\x05label\x18\a \x01(\tR\x05label\x12\x16\n" +
+	"\x06master\x18\b \x01(\bR\x06master\x12\x16\n" +
+	"\x06strict\x18\t \x01(\bR\x06strict\x12*\n" +
+	"\x06places\x18\n" +
+	" \x03(\v2\x12.capstan.log.PlaceR\x06places\"I\n" +
+	"\x05Place\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\x12\x16\n" +
+	"\x06strict\x18\x03 \x01(\bR\x06strict\"Y\n" +
 	"\vReservation\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x10\n" +
 	"\x03app\x18\x02 \x01(\rR\x03app\x12\x10\n" +
-	"\x03ask\x18\x03 \x01(\rR\x03ask\"L\n" +
+	"\x03ask\x18\x03 \x01(\rR\x03ask\x12\x12\n" +
+	"\x04hold\x18\x04 \x01(\bR\x04hold\"\x7f\n" +
 	"\x12ContainerAllocated\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x10\n" +
 	"\x03app\x18\x02 \x01(\rR\x03app\x12\x10\n" +
-	"\x03ask\x18\x03 \x01(\rR\x03ask\"p\n" +
+	"\x03ask\x18\x03 \x01(\rR\x03ask\x121\n" +
+	"\blocality\x18\x04 \x01(\x0e2\x15.capstan.log.LocalityR\blocality\"]\n" +
+	"\x11ContainerStopping\x12*\n" +
+	"\x02id\x18\x01 \x01(\v2\x1a.capstan.model.ContainerIdR\x02id\x12\x1c\n" +
+	"\tpreempted\x18\x02 \x01(\bR\tpreempted\"[\n" +
+	"\x0fContainerWarned\x12*\n" +
+	"\x02id\x18\x01 \x01(\v2\x1a.capstan.model.ContainerIdR\x02id\x12\x1c\n" +
+	"\twithdrawn\x18\x02 \x01(\bR\twithdrawn\"p\n" +
 	"\x10ContainerStarted\x12*\n" +
 	"\x02id\x18\x01 \x01(\v2\x1a.capstan.model.ContainerIdR\x02id\x120\n" +
 	"\acommand\x18\x02 \x01(\v2\x16.capstan.model.CommandR\acommand\"\xeb\x01\n" +
@@ -1692,7 +2489,11 @@ const file_logpb_log_proto_rawDesc = "" +
 	"responseId\x12\"\n" +
 	"\facknowledged\x18\x03 \x01(\rR\facknowledged\x12\x1c\n" +
 	"\tdelivered\x18\x04 \x01(\rR\tdelivered\x12!\n" +
-	"\frequest_hash\x18\x05 \x01(\x06R\vrequestHashB\x15Z\x13capstan/proto/logpbb\x06proto3"
+	"\frequest_hash\x18\x05 \x01(\x06R\vrequestHash*B\n" +
+	"\bLocality\x12\x10\n" +
+	"\fLOCALITY_ANY\x10\x00\x12\x11\n" +
+	"\rLOCALITY_RACK\x10\x01\x12\x11\n" +
+	"\rLOCALITY_HOST\x10\x02B\x15Z\x13capstan/proto/logpbb\x06proto3"
 
 var (
 	file_logpb_log_proto_rawDescOnce sync.Once
@@ -1706,62 +2507,86 @@ func file_logpb_log_proto_rawDescGZIP() []byte {
 	return file_logpb_log_proto_rawDescData
 }
 
-var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_logpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_logpb_log_proto_goTypes = []any{
-	(*Batch)(nil),               // 0: capstan.log.Batch
-	(*Receipt)(nil),             // 1: capstan.log.Receipt
-	(*Record)(nil),              // 2: capstan.log.Record
-	(*Configured)(nil),          // 3: capstan.log.Configured
-	(*NodeAdded)(nil),           // 4: capstan.log.NodeAdded
-	(*NodeSilence)(nil),         // 5: capstan.log.NodeSilence
-	(*NodeRemoved)(nil),         // 6: capstan.log.NodeRemoved
-	(*AppAdded)(nil),            // 7: capstan.log.AppAdded
-	(*Job)(nil),                 // 8: capstan.log.Job
-	(*AttemptAdded)(nil),        // 9: capstan.log.AttemptAdded
-	(*AppRemoved)(nil),          // 10: capstan.log.AppRemoved
-	(*AskSet)(nil),              // 11: capstan.log.AskSet
-	(*Reservation)(nil),         // 12: capstan.log.Reservation
-	(*ContainerAllocated)(nil),  // 13: capstan.log.ContainerAllocated
-	(*ContainerStarted)(nil),    // 14: capstan.log.ContainerStarted
-	(*ContainerEnded)(nil),      // 15: capstan.log.ContainerEnded
-	(*MasterAnswered)(nil),      // 16: capstan.log.MasterAnswered
-	nil,                         // 17: capstan.log.Configured.PropertiesEntry
-	(*modelpb.ContainerId)(nil), // 18: capstan.model.ContainerId
-	(modelpb.NodeState)(0),      // 19: capstan.model.NodeState
-	(*modelpb.Command)(nil),     // 20: capstan.model.Command
-	(modelpb.AppState)(0),       // 21: capstan.model.AppState
-	(modelpb.RunState)(0),       // 22: capstan.model.RunState
+	(Locality)(0),               // 0: capstan.log.Locality
+	(*Batch)(nil),               // 1: capstan.log.Batch
+	(*Receipt)(nil),             // 2: capstan.log.Receipt
+	(*Record)(nil),              // 3: capstan.log.Record
+	(*Configured)(nil),          // 4: capstan.log.Configured
+	(*DynamicQueue)(nil),        // 5: capstan.log.DynamicQueue
+	(*NodeAdded)(nil),           // 6: capstan.log.NodeAdded
+	(*NodeOverride)(nil),        // 7: capstan.log.NodeOverride
+	(*NodeSilence)(nil),         // 8: capstan.log.NodeSilence
+	(*NodeRemoved)(nil),         // 9: capstan.log.NodeRemoved
+	(*AppAdded)(nil),            // 10: capstan.log.AppAdded
+	(*AppChanged)(nil),          // 11: capstan.log.AppChanged
+	(*Job)(nil),                 // 12: capstan.log.Job
+	(*AttemptAdded)(nil),        // 13: capstan.log.AttemptAdded
+	(*AttemptRemoved)(nil),      // 14: capstan.log.AttemptRemoved
+	(*BlacklistChanged)(nil),    // 15: capstan.log.BlacklistChanged
+	(*AppRemoved)(nil),          // 16: capstan.log.AppRemoved
+	(*AskSet)(nil),              // 17: capstan.log.AskSet
+	(*Place)(nil),               // 18: capstan.log.Place
+	(*Reservation)(nil),         // 19: capstan.log.Reservation
+	(*ContainerAllocated)(nil),  // 20: capstan.log.ContainerAllocated
+	(*ContainerStopping)(nil),   // 21: capstan.log.ContainerStopping
+	(*ContainerWarned)(nil),     // 22: capstan.log.ContainerWarned
+	(*ContainerStarted)(nil),    // 23: capstan.log.ContainerStarted
+	(*ContainerEnded)(nil),      // 24: capstan.log.ContainerEnded
+	(*MasterAnswered)(nil),      // 25: capstan.log.MasterAnswered
+	nil,                         // 26: capstan.log.Configured.PropertiesEntry
+	nil,                         // 27: capstan.log.NodeOverride.CapacityEntry
+	(modelpb.NodeState)(0),      // 28: capstan.model.NodeState
+	(*modelpb.Command)(nil),     // 29: capstan.model.Command
+	(modelpb.AppState)(0),       // 30: capstan.model.AppState
+	(*modelpb.ContainerId)(nil), // 31: capstan.model.ContainerId
+	(modelpb.RunState)(0),       // 32: capstan.model.RunState
 }
 var file_logpb_log_proto_depIdxs = []int32{
-	2,  // 0: capstan.log.Batch.records:type_name -> capstan.log.Record
-	1,  // 1: capstan.log.Batch.receipts:type_name -> capstan.log.Receipt
-	13, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
-	15, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
-	14, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
-	18, // 5: capstan.log.Record.container_stopping:type_name -> capstan.model.ContainerId
-	12, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
-	11, // 7: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
-	16, // 8: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
-	7,  // 9: capstan.log.Record.app_added:type_name -> capstan.log.AppAdded
-	9,  // 10: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
-	10, // 11: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
-	4,  // 12: capstan.log.Record.node_added:type_name -> capstan.log.NodeAdded
-	5,  // 13: capstan.log.Record.node_silence:type_name -> capstan.log.NodeSilence
-	6,  // 14: capstan.log.Record.node_removed:type_name -> capstan.log.NodeRemoved
-	3,  // 15: capstan.log.Record.configured:type_name -> capstan.log.Configured
-	17, // 16: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
-	19, // 17: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
-	8,  // 18: capstan.log.AppAdded.job:type_name -> capstan.log.Job
-	20, // 19: capstan.log.Job.command:type_name -> capstan.model.Command
-	21, // 20: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
-	18, // 21: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
-	20, // 22: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
-	22, // 23: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	3,  // 0: capstan.log.Batch.records:type_name -> capstan.log.Record
+	2,  // 1: capstan.log.Batch.receipts:type_name -> capstan.log.Receipt
+	20, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
+	24, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
+	23, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
+	21, // 5: capstan.log.Record.container_stopping:type_name -> capstan.log.ContainerStopping
+	19, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
+	19, // 7: capstan.log.Record.node_unreserved:type_name -> capstan.log.Reservation
+	17, // 8: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
+	25, // 9: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
+	10, // 10: capstan.log.Record.app_added:type_name -> capstan.log.AppAdded
+	13, // 11: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
+	14, // 12: capstan.log.Record.attempt_removed:type_name -> capstan.log.AttemptRemoved
+	16, // 13: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
+	6,  // 14: capstan.log.Record.node_added:type_name -> capstan.log.NodeAdded
+	8,  // 15: capstan.log.Record.node_silence:type_name -> capstan.log.NodeSilence
+	9,  // 16: capstan.log.Record.node_removed:type_name -> capstan.log.NodeRemoved
+	4,  // 17: capstan.log.Record.configured:type_name -> capstan.log.Configured
+	11, // 18: capstan.log.Record.app_changed:type_name -> capstan.log.AppChanged
+	15, // 19: capstan.log.Record.blacklist_changed:type_name -> capstan.log.BlacklistChanged
+	22, // 20: capstan.log.Record.container_warned:type_name -> capstan.log.ContainerWarned
+	5,  // 21: capstan.log.Record.queue_set:type_name -> capstan.log.DynamicQueue
+	26, // 22: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
+	7,  // 23: capstan.log.NodeAdded.override:type_name -> capstan.log.NodeOverride
+	27, // 24: capstan.log.NodeOverride.capacity:type_name -> capstan.log.NodeOverride.CapacityEntry
+	28, // 25: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
+	12, // 26: capstan.log.AppAdded.job:type_name -> capstan.log.Job
+	29, // 27: capstan.log.AppAdded.master_command:type_name -> capstan.model.Command
+	29, // 28: capstan.log.Job.command:type_name -> capstan.model.Command
+	30, // 29: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
+	18, // 30: capstan.log.AskSet.places:type_name -> capstan.log.Place
+	0,  // 31: capstan.log.ContainerAllocated.locality:type_name -> capstan.log.Locality
+	31, // 32: capstan.log.ContainerStopping.id:type_name -> capstan.model.ContainerId
+	31, // 33: capstan.log.ContainerWarned.id:type_name -> capstan.model.ContainerId
+	31, // 34: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
+	29, // 35: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
+	32, // 36: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_logpb_log_proto_init() }
@@ -1793,19 +2618,27 @@ func file_logpb_log_proto_init() {
 		(*Record_ResourceTypeAdded)(nil),
 		(*Record_Configured)(nil),
 		(*Record_Founded)(nil),
+		(*Record_AttemptUnparked)(nil),
+		(*Record_AppChanged)(nil),
+		(*Record_BlacklistChanged)(nil),
+		(*Record_ContainerWarned)(nil),
+		(*Record_QueueSet)(nil),
+		(*Record_QueueRemoved)(nil),
 	}
+	file_logpb_log_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_logpb_log_proto_rawDesc), len(file_logpb_log_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   18,
+			NumEnums:      1,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_logpb_log_proto_goTypes,
 		DependencyIndexes: file_logpb_log_proto_depIdxs,
+		EnumInfos:         file_logpb_log_proto_enumTypes,
 		MessageInfos:      file_logpb_log_proto_msgTypes,
 	}.Build()
 	File_logpb_log_proto = out.File

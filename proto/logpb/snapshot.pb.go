@@ -272,10 +272,11 @@ type ClusterItem struct {
 	Epoch         uint32                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	Now           int64                  `protobuf:"varint,3,opt,name=now,proto3" json:"now,omitempty"`
 	ResourceTypes []string               `protobuf:"bytes,4,rep,name=resource_types,json=resourceTypes,proto3" json:"resource_types,omitempty"`
-	Properties    map[string]string      `protobuf:"bytes,5,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	ConfigVersion uint64                 `protobuf:"varint,6,opt,name=config_version,json=configVersion,proto3" json:"config_version,omitempty"`
-	LastApp       uint32                 `protobuf:"varint,7,opt,name=last_app,json=lastApp,proto3" json:"last_app,omitempty"`
-	LastNode      uint32                 `protobuf:"varint,8,opt,name=last_node,json=lastNode,proto3" json:"last_node,omitempty"`
+	// Oldest first; the last is live.
+	Configs       []*ConfigVersion `protobuf:"bytes,5,rep,name=configs,proto3" json:"configs,omitempty"`
+	Queues        []*DynamicQueue  `protobuf:"bytes,6,rep,name=queues,proto3" json:"queues,omitempty"`
+	LastApp       uint32           `protobuf:"varint,7,opt,name=last_app,json=lastApp,proto3" json:"last_app,omitempty"`
+	LastNode      uint32           `protobuf:"varint,8,opt,name=last_node,json=lastNode,proto3" json:"last_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -338,18 +339,18 @@ func (x *ClusterItem) GetResourceTypes() []string {
 	return nil
 }
 
-func (x *ClusterItem) GetProperties() map[string]string {
+func (x *ClusterItem) GetConfigs() []*ConfigVersion {
 	if x != nil {
-		return x.Properties
+		return x.Configs
 	}
 	return nil
 }
 
-func (x *ClusterItem) GetConfigVersion() uint64 {
+func (x *ClusterItem) GetQueues() []*DynamicQueue {
 	if x != nil {
-		return x.ConfigVersion
+		return x.Queues
 	}
-	return 0
+	return nil
 }
 
 func (x *ClusterItem) GetLastApp() uint32 {
@@ -366,6 +367,66 @@ func (x *ClusterItem) GetLastNode() uint32 {
 	return 0
 }
 
+type ConfigVersion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Applied       int64                  `protobuf:"varint,2,opt,name=applied,proto3" json:"applied,omitempty"`
+	Config        *Configured            `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigVersion) Reset() {
+	*x = ConfigVersion{}
+	mi := &file_logpb_snapshot_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigVersion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigVersion) ProtoMessage() {}
+
+func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_snapshot_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigVersion.ProtoReflect.Descriptor instead.
+func (*ConfigVersion) Descriptor() ([]byte, []int) {
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ConfigVersion) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *ConfigVersion) GetApplied() int64 {
+	if x != nil {
+		return x.Applied
+	}
+	return 0
+}
+
+func (x *ConfigVersion) GetConfig() *Configured {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
 type NodeItem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Spec          *NodeAdded             `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
@@ -379,7 +440,7 @@ type NodeItem struct {
 
 func (x *NodeItem) Reset() {
 	*x = NodeItem{}
-	mi := &file_logpb_snapshot_proto_msgTypes[3]
+	mi := &file_logpb_snapshot_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +452,7 @@ func (x *NodeItem) String() string {
 func (*NodeItem) ProtoMessage() {}
 
 func (x *NodeItem) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[3]
+	mi := &file_logpb_snapshot_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +465,7 @@ func (x *NodeItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeItem.ProtoReflect.Descriptor instead.
 func (*NodeItem) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{3}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *NodeItem) GetSpec() *NodeAdded {
@@ -461,14 +522,20 @@ type AppItem struct {
 	// Keyed by the position of the run.
 	RunDiagnostics map[uint32]string `protobuf:"bytes,15,rep,name=run_diagnostics,json=runDiagnostics,proto3" json:"run_diagnostics,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Keyed by the sequence number of the container.
-	Commands      map[uint64]*modelpb.Command `protobuf:"bytes,16,rep,name=commands,proto3" json:"commands,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Commands        map[uint64]*modelpb.Command `protobuf:"bytes,16,rep,name=commands,proto3" json:"commands,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Queue           string                      `protobuf:"bytes,17,opt,name=queue,proto3" json:"queue,omitempty"`
+	Priority        int32                       `protobuf:"varint,18,opt,name=priority,proto3" json:"priority,omitempty"`
+	FailedAttempts  uint32                      `protobuf:"varint,19,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
+	Preempted       uint32                      `protobuf:"varint,20,opt,name=preempted,proto3" json:"preempted,omitempty"`
+	MasterContainer uint64                      `protobuf:"varint,21,opt,name=master_container,json=masterContainer,proto3" json:"master_container,omitempty"`
+	Blacklist       []string                    `protobuf:"bytes,22,rep,name=blacklist,proto3" json:"blacklist,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *AppItem) Reset() {
 	*x = AppItem{}
-	mi := &file_logpb_snapshot_proto_msgTypes[4]
+	mi := &file_logpb_snapshot_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +547,7 @@ func (x *AppItem) String() string {
 func (*AppItem) ProtoMessage() {}
 
 func (x *AppItem) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[4]
+	mi := &file_logpb_snapshot_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +560,7 @@ func (x *AppItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppItem.ProtoReflect.Descriptor instead.
 func (*AppItem) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{4}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AppItem) GetSpec() *AppAdded {
@@ -608,7 +675,49 @@ func (x *AppItem) GetCommands() map[uint64]*modelpb.Command {
 	return nil
 }
 
-// A Notice tells a master of a container that it was granted, or that ended.
+func (x *AppItem) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *AppItem) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *AppItem) GetFailedAttempts() uint32 {
+	if x != nil {
+		return x.FailedAttempts
+	}
+	return 0
+}
+
+func (x *AppItem) GetPreempted() uint32 {
+	if x != nil {
+		return x.Preempted
+	}
+	return 0
+}
+
+func (x *AppItem) GetMasterContainer() uint64 {
+	if x != nil {
+		return x.MasterContainer
+	}
+	return 0
+}
+
+func (x *AppItem) GetBlacklist() []string {
+	if x != nil {
+		return x.Blacklist
+	}
+	return nil
+}
+
+// A Notice tells a master of a container that it was granted, that ended, or else that is to be preempted.
 type Notice struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Sequence uint64                 `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
@@ -617,13 +726,14 @@ type Notice struct {
 	Ask *AskSet `protobuf:"bytes,3,opt,name=ask,proto3" json:"ask,omitempty"`
 	// Set for an end.
 	Ended         *ContainerEnded `protobuf:"bytes,4,opt,name=ended,proto3" json:"ended,omitempty"`
+	Attempt       uint32          `protobuf:"varint,5,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_logpb_snapshot_proto_msgTypes[5]
+	mi := &file_logpb_snapshot_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +745,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[5]
+	mi := &file_logpb_snapshot_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +758,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{5}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Notice) GetSequence() uint64 {
@@ -679,6 +789,13 @@ func (x *Notice) GetEnded() *ContainerEnded {
 	return nil
 }
 
+func (x *Notice) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
 type ContainerItems struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Items         []*ContainerItem       `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
@@ -688,7 +805,7 @@ type ContainerItems struct {
 
 func (x *ContainerItems) Reset() {
 	*x = ContainerItems{}
-	mi := &file_logpb_snapshot_proto_msgTypes[6]
+	mi := &file_logpb_snapshot_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -700,7 +817,7 @@ func (x *ContainerItems) String() string {
 func (*ContainerItems) ProtoMessage() {}
 
 func (x *ContainerItems) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[6]
+	mi := &file_logpb_snapshot_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -713,7 +830,7 @@ func (x *ContainerItems) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerItems.ProtoReflect.Descriptor instead.
 func (*ContainerItems) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{6}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ContainerItems) GetItems() []*ContainerItem {
@@ -724,21 +841,24 @@ func (x *ContainerItems) GetItems() []*ContainerItem {
 }
 
 type ContainerItem struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       uint32                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Sequence      uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	Node          uint32                 `protobuf:"varint,3,opt,name=node,proto3" json:"node,omitempty"`
-	Ask           uint32                 `protobuf:"varint,4,opt,name=ask,proto3" json:"ask,omitempty"`
-	Phase         uint32                 `protobuf:"varint,5,opt,name=phase,proto3" json:"phase,omitempty"`
-	Run           int32                  `protobuf:"zigzag32,6,opt,name=run,proto3" json:"run,omitempty"`
-	Allocated     int64                  `protobuf:"varint,7,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Attempt   uint32                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Sequence  uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Node      uint32                 `protobuf:"varint,3,opt,name=node,proto3" json:"node,omitempty"`
+	Ask       uint32                 `protobuf:"varint,4,opt,name=ask,proto3" json:"ask,omitempty"`
+	Phase     uint32                 `protobuf:"varint,5,opt,name=phase,proto3" json:"phase,omitempty"`
+	Run       int32                  `protobuf:"zigzag32,6,opt,name=run,proto3" json:"run,omitempty"`
+	Allocated int64                  `protobuf:"varint,7,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	Locality  Locality               `protobuf:"varint,8,opt,name=locality,proto3,enum=capstan.log.Locality" json:"locality,omitempty"`
+	// When it was picked for preemption, or 0.
+	Warned        int64 `protobuf:"varint,9,opt,name=warned,proto3" json:"warned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ContainerItem) Reset() {
 	*x = ContainerItem{}
-	mi := &file_logpb_snapshot_proto_msgTypes[7]
+	mi := &file_logpb_snapshot_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +870,7 @@ func (x *ContainerItem) String() string {
 func (*ContainerItem) ProtoMessage() {}
 
 func (x *ContainerItem) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[7]
+	mi := &file_logpb_snapshot_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +883,7 @@ func (x *ContainerItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerItem.ProtoReflect.Descriptor instead.
 func (*ContainerItem) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{7}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ContainerItem) GetAttempt() uint32 {
@@ -815,6 +935,20 @@ func (x *ContainerItem) GetAllocated() int64 {
 	return 0
 }
 
+func (x *ContainerItem) GetLocality() Locality {
+	if x != nil {
+		return x.Locality
+	}
+	return Locality_LOCALITY_ANY
+}
+
+func (x *ContainerItem) GetWarned() int64 {
+	if x != nil {
+		return x.Warned
+	}
+	return 0
+}
+
 // Parallel lists, one position for each run.
 type RunItems struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -823,13 +957,14 @@ type RunItems struct {
 	Node          []uint32               `protobuf:"varint,3,rep,packed,name=node,proto3" json:"node,omitempty"`
 	State         []modelpb.RunState     `protobuf:"varint,4,rep,packed,name=state,proto3,enum=capstan.model.RunState" json:"state,omitempty"`
 	ExitStatus    []int32                `protobuf:"zigzag32,5,rep,packed,name=exit_status,json=exitStatus,proto3" json:"exit_status,omitempty"`
+	Attempt       []uint32               `protobuf:"varint,6,rep,packed,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunItems) Reset() {
 	*x = RunItems{}
-	mi := &file_logpb_snapshot_proto_msgTypes[8]
+	mi := &file_logpb_snapshot_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +976,7 @@ func (x *RunItems) String() string {
 func (*RunItems) ProtoMessage() {}
 
 func (x *RunItems) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[8]
+	mi := &file_logpb_snapshot_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +989,7 @@ func (x *RunItems) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunItems.ProtoReflect.Descriptor instead.
 func (*RunItems) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{8}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RunItems) GetSequence() []uint64 {
@@ -892,6 +1027,13 @@ func (x *RunItems) GetExitStatus() []int32 {
 	return nil
 }
 
+func (x *RunItems) GetAttempt() []uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
 var File_logpb_snapshot_proto protoreflect.FileDescriptor
 
 const file_logpb_snapshot_proto_rawDesc = "" +
@@ -912,21 +1054,20 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\vreservation\x18\x06 \x01(\v2\x18.capstan.log.ReservationH\x00R\vreservation\x120\n" +
 	"\areceipt\x18\a \x01(\v2\x14.capstan.log.ReceiptH\x00R\areceipt\x12\x12\n" +
 	"\x03end\x18\b \x01(\bH\x00R\x03endB\x06\n" +
-	"\x04kind\"\xde\x02\n" +
+	"\x04kind\"\x97\x02\n" +
 	"\vClusterItem\x12\x18\n" +
 	"\afounded\x18\x01 \x01(\x03R\afounded\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x10\n" +
 	"\x03now\x18\x03 \x01(\x03R\x03now\x12%\n" +
-	"\x0eresource_types\x18\x04 \x03(\tR\rresourceTypes\x12H\n" +
-	"\n" +
-	"properties\x18\x05 \x03(\v2(.capstan.log.ClusterItem.PropertiesEntryR\n" +
-	"properties\x12%\n" +
-	"\x0econfig_version\x18\x06 \x01(\x04R\rconfigVersion\x12\x19\n" +
+	"\x0eresource_types\x18\x04 \x03(\tR\rresourceTypes\x124\n" +
+	"\aconfigs\x18\x05 \x03(\v2\x1a.capstan.log.ConfigVersionR\aconfigs\x121\n" +
+	"\x06queues\x18\x06 \x03(\v2\x19.capstan.log.DynamicQueueR\x06queues\x12\x19\n" +
 	"\blast_app\x18\a \x01(\rR\alastApp\x12\x1b\n" +
-	"\tlast_node\x18\b \x01(\rR\blastNode\x1a=\n" +
-	"\x0fPropertiesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb8\x01\n" +
+	"\tlast_node\x18\b \x01(\rR\blastNode\"t\n" +
+	"\rConfigVersion\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x18\n" +
+	"\aapplied\x18\x02 \x01(\x03R\aapplied\x12/\n" +
+	"\x06config\x18\x03 \x01(\v2\x17.capstan.log.ConfiguredR\x06config\"\xb8\x01\n" +
 	"\bNodeItem\x12*\n" +
 	"\x04spec\x18\x01 \x01(\v2\x16.capstan.log.NodeAddedR\x04spec\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12\x16\n" +
@@ -934,7 +1075,7 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\n" +
 	"restarting\x18\x04 \x01(\bR\n" +
 	"restarting\x12\x18\n" +
-	"\aremoved\x18\x05 \x01(\x03R\aremoved\"\xae\x06\n" +
+	"\aremoved\x18\x05 \x01(\x03R\aremoved\"\xf0\a\n" +
 	"\aAppItem\x12)\n" +
 	"\x04spec\x18\x01 \x01(\v2\x15.capstan.log.AppAddedR\x04spec\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.capstan.model.AppStateR\x05state\x12 \n" +
@@ -955,20 +1096,27 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\banswered\x18\r \x01(\v2\x1b.capstan.log.MasterAnsweredR\banswered\x12-\n" +
 	"\anotices\x18\x0e \x03(\v2\x13.capstan.log.NoticeR\anotices\x12Q\n" +
 	"\x0frun_diagnostics\x18\x0f \x03(\v2(.capstan.log.AppItem.RunDiagnosticsEntryR\x0erunDiagnostics\x12>\n" +
-	"\bcommands\x18\x10 \x03(\v2\".capstan.log.AppItem.CommandsEntryR\bcommands\x1aA\n" +
+	"\bcommands\x18\x10 \x03(\v2\".capstan.log.AppItem.CommandsEntryR\bcommands\x12\x14\n" +
+	"\x05queue\x18\x11 \x01(\tR\x05queue\x12\x1a\n" +
+	"\bpriority\x18\x12 \x01(\x05R\bpriority\x12'\n" +
+	"\x0ffailed_attempts\x18\x13 \x01(\rR\x0efailedAttempts\x12\x1c\n" +
+	"\tpreempted\x18\x14 \x01(\rR\tpreempted\x12)\n" +
+	"\x10master_container\x18\x15 \x01(\x04R\x0fmasterContainer\x12\x1c\n" +
+	"\tblacklist\x18\x16 \x03(\tR\tblacklist\x1aA\n" +
 	"\x13RunDiagnosticsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
 	"\rCommandsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12,\n" +
-	"\x05value\x18\x02 \x01(\v2\x16.capstan.model.CommandR\x05value:\x028\x01\"\x92\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x16.capstan.model.CommandR\x05value:\x028\x01\"\xac\x01\n" +
 	"\x06Notice\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12%\n" +
 	"\x03ask\x18\x03 \x01(\v2\x13.capstan.log.AskSetR\x03ask\x121\n" +
-	"\x05ended\x18\x04 \x01(\v2\x1b.capstan.log.ContainerEndedR\x05ended\"B\n" +
+	"\x05ended\x18\x04 \x01(\v2\x1b.capstan.log.ContainerEndedR\x05ended\x12\x18\n" +
+	"\aattempt\x18\x05 \x01(\rR\aattempt\"B\n" +
 	"\x0eContainerItems\x120\n" +
-	"\x05items\x18\x01 \x03(\v2\x1a.capstan.log.ContainerItemR\x05items\"\xb1\x01\n" +
+	"\x05items\x18\x01 \x03(\v2\x1a.capstan.log.ContainerItemR\x05items\"\xfc\x01\n" +
 	"\rContainerItem\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\rR\aattempt\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x12\n" +
@@ -976,14 +1124,17 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\x03ask\x18\x04 \x01(\rR\x03ask\x12\x14\n" +
 	"\x05phase\x18\x05 \x01(\rR\x05phase\x12\x10\n" +
 	"\x03run\x18\x06 \x01(\x11R\x03run\x12\x1c\n" +
-	"\tallocated\x18\a \x01(\x03R\tallocated\"\x9e\x01\n" +
+	"\tallocated\x18\a \x01(\x03R\tallocated\x121\n" +
+	"\blocality\x18\b \x01(\x0e2\x15.capstan.log.LocalityR\blocality\x12\x16\n" +
+	"\x06warned\x18\t \x01(\x03R\x06warned\"\xb8\x01\n" +
 	"\bRunItems\x12\x1a\n" +
 	"\bsequence\x18\x01 \x03(\x04R\bsequence\x12\x12\n" +
 	"\x04task\x18\x02 \x03(\rR\x04task\x12\x12\n" +
 	"\x04node\x18\x03 \x03(\rR\x04node\x12-\n" +
 	"\x05state\x18\x04 \x03(\x0e2\x17.capstan.model.RunStateR\x05state\x12\x1f\n" +
 	"\vexit_status\x18\x05 \x03(\x11R\n" +
-	"exitStatusB\x15Z\x13capstan/proto/logpbb\x06proto3"
+	"exitStatus\x12\x18\n" +
+	"\aattempt\x18\x06 \x03(\rR\aattemptB\x15Z\x13capstan/proto/logpbb\x06proto3"
 
 var (
 	file_logpb_snapshot_proto_rawDescOnce sync.Once
@@ -1002,55 +1153,61 @@ var file_logpb_snapshot_proto_goTypes = []any{
 	(*Header)(nil),          // 0: capstan.log.Header
 	(*Item)(nil),            // 1: capstan.log.Item
 	(*ClusterItem)(nil),     // 2: capstan.log.ClusterItem
-	(*NodeItem)(nil),        // 3: capstan.log.NodeItem
-	(*AppItem)(nil),         // 4: capstan.log.AppItem
-	(*Notice)(nil),          // 5: capstan.log.Notice
-	(*ContainerItems)(nil),  // 6: capstan.log.ContainerItems
-	(*ContainerItem)(nil),   // 7: capstan.log.ContainerItem
-	(*RunItems)(nil),        // 8: capstan.log.RunItems
-	nil,                     // 9: capstan.log.ClusterItem.PropertiesEntry
+	(*ConfigVersion)(nil),   // 3: capstan.log.ConfigVersion
+	(*NodeItem)(nil),        // 4: capstan.log.NodeItem
+	(*AppItem)(nil),         // 5: capstan.log.AppItem
+	(*Notice)(nil),          // 6: capstan.log.Notice
+	(*ContainerItems)(nil),  // 7: capstan.log.ContainerItems
+	(*ContainerItem)(nil),   // 8: capstan.log.ContainerItem
+	(*RunItems)(nil),        // 9: capstan.log.RunItems
 	nil,                     // 10: capstan.log.AppItem.RunDiagnosticsEntry
 	nil,                     // 11: capstan.log.AppItem.CommandsEntry
 	(*Reservation)(nil),     // 12: capstan.log.Reservation
 	(*Receipt)(nil),         // 13: capstan.log.Receipt
-	(*NodeAdded)(nil),       // 14: capstan.log.NodeAdded
-	(modelpb.NodeState)(0),  // 15: capstan.model.NodeState
-	(*AppAdded)(nil),        // 16: capstan.log.AppAdded
-	(modelpb.AppState)(0),   // 17: capstan.model.AppState
-	(*AskSet)(nil),          // 18: capstan.log.AskSet
-	(*MasterAnswered)(nil),  // 19: capstan.log.MasterAnswered
-	(*ContainerEnded)(nil),  // 20: capstan.log.ContainerEnded
-	(modelpb.RunState)(0),   // 21: capstan.model.RunState
-	(*modelpb.Command)(nil), // 22: capstan.model.Command
+	(*DynamicQueue)(nil),    // 14: capstan.log.DynamicQueue
+	(*Configured)(nil),      // 15: capstan.log.Configured
+	(*NodeAdded)(nil),       // 16: capstan.log.NodeAdded
+	(modelpb.NodeState)(0),  // 17: capstan.model.NodeState
+	(*AppAdded)(nil),        // 18: capstan.log.AppAdded
+	(modelpb.AppState)(0),   // 19: capstan.model.AppState
+	(*AskSet)(nil),          // 20: capstan.log.AskSet
+	(*MasterAnswered)(nil),  // 21: capstan.log.MasterAnswered
+	(*ContainerEnded)(nil),  // 22: capstan.log.ContainerEnded
+	(Locality)(0),           // 23: capstan.log.Locality
+	(modelpb.RunState)(0),   // 24: capstan.model.RunState
+	(*modelpb.Command)(nil), // 25: capstan.model.Command
 }
 var file_logpb_snapshot_proto_depIdxs = []int32{
 	2,  // 0: capstan.log.Item.cluster:type_name -> capstan.log.ClusterItem
-	3,  // 1: capstan.log.Item.node:type_name -> capstan.log.NodeItem
-	4,  // 2: capstan.log.Item.app:type_name -> capstan.log.AppItem
-	6,  // 3: capstan.log.Item.containers:type_name -> capstan.log.ContainerItems
-	8,  // 4: capstan.log.Item.runs:type_name -> capstan.log.RunItems
+	4,  // 1: capstan.log.Item.node:type_name -> capstan.log.NodeItem
+	5,  // 2: capstan.log.Item.app:type_name -> capstan.log.AppItem
+	7,  // 3: capstan.log.Item.containers:type_name -> capstan.log.ContainerItems
+	9,  // 4: capstan.log.Item.runs:type_name -> capstan.log.RunItems
 	12, // 5: capstan.log.Item.reservation:type_name -> capstan.log.Reservation
 	13, // 6: capstan.log.Item.receipt:type_name -> capstan.log.Receipt
-	9,  // 7: capstan.log.ClusterItem.properties:type_name -> capstan.log.ClusterItem.PropertiesEntry
-	14, // 8: capstan.log.NodeItem.spec:type_name -> capstan.log.NodeAdded
-	15, // 9: capstan.log.NodeItem.state:type_name -> capstan.model.NodeState
-	16, // 10: capstan.log.AppItem.spec:type_name -> capstan.log.AppAdded
-	17, // 11: capstan.log.AppItem.state:type_name -> capstan.model.AppState
-	18, // 12: capstan.log.AppItem.asks:type_name -> capstan.log.AskSet
-	19, // 13: capstan.log.AppItem.answered:type_name -> capstan.log.MasterAnswered
-	5,  // 14: capstan.log.AppItem.notices:type_name -> capstan.log.Notice
-	10, // 15: capstan.log.AppItem.run_diagnostics:type_name -> capstan.log.AppItem.RunDiagnosticsEntry
-	11, // 16: capstan.log.AppItem.commands:type_name -> capstan.log.AppItem.CommandsEntry
-	18, // 17: capstan.log.Notice.ask:type_name -> capstan.log.AskSet
-	20, // 18: capstan.log.Notice.ended:type_name -> capstan.log.ContainerEnded
-	7,  // 19: capstan.log.ContainerItems.items:type_name -> capstan.log.ContainerItem
-	21, // 20: capstan.log.RunItems.state:type_name -> capstan.model.RunState
-	22, // 21: capstan.log.AppItem.CommandsEntry.value:type_name -> capstan.model.Command
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	3,  // 7: capstan.log.ClusterItem.configs:type_name -> capstan.log.ConfigVersion
+	14, // 8: capstan.log.ClusterItem.queues:type_name -> capstan.log.DynamicQueue
+	15, // 9: capstan.log.ConfigVersion.config:type_name -> capstan.log.Configured
+	16, // 10: capstan.log.NodeItem.spec:type_name -> capstan.log.NodeAdded
+	17, // 11: capstan.log.NodeItem.state:type_name -> capstan.model.NodeState
+	18, // 12: capstan.log.AppItem.spec:type_name -> capstan.log.AppAdded
+	19, // 13: capstan.log.AppItem.state:type_name -> capstan.model.AppState
+	20, // 14: capstan.log.AppItem.asks:type_name -> capstan.log.AskSet
+	21, // 15: capstan.log.AppItem.answered:type_name -> capstan.log.MasterAnswered
+	6,  // 16: capstan.log.AppItem.notices:type_name -> capstan.log.Notice
+	10, // 17: capstan.log.AppItem.run_diagnostics:type_name -> capstan.log.AppItem.RunDiagnosticsEntry
+	11, // 18: capstan.log.AppItem.commands:type_name -> capstan.log.AppItem.CommandsEntry
+	20, // 19: capstan.log.Notice.ask:type_name -> capstan.log.AskSet
+	22, // 20: capstan.log.Notice.ended:type_name -> capstan.log.ContainerEnded
+	8,  // 21: capstan.log.ContainerItems.items:type_name -> capstan.log.ContainerItem
+	23, // 22: capstan.log.ContainerItem.locality:type_name -> capstan.log.Locality
+	24, // 23: capstan.log.RunItems.state:type_name -> capstan.model.RunState
+	25, // 24: capstan.log.AppItem.CommandsEntry.value:type_name -> capstan.model.Command
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_logpb_snapshot_proto_init() }

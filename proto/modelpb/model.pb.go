@@ -145,8 +145,9 @@ const (
 	RunState_RUN_STATE_SUCCEEDED   RunState = 2
 	RunState_RUN_STATE_FAILED      RunState = 3
 	// Ended through no fault of its own, such as the loss of its node.
-	RunState_RUN_STATE_LOST   RunState = 4
-	RunState_RUN_STATE_KILLED RunState = 5
+	RunState_RUN_STATE_LOST      RunState = 4
+	RunState_RUN_STATE_KILLED    RunState = 5
+	RunState_RUN_STATE_PREEMPTED RunState = 6
 )
 
 // Enum value maps for RunState.
@@ -158,6 +159,7 @@ var (
 		3: "RUN_STATE_FAILED",
 		4: "RUN_STATE_LOST",
 		5: "RUN_STATE_KILLED",
+		6: "RUN_STATE_PREEMPTED",
 	}
 	RunState_value = map[string]int32{
 		"RUN_STATE_UNSPECIFIED": 0,
@@ -166,6 +168,7 @@ var (
 		"RUN_STATE_FAILED":      3,
 		"RUN_STATE_LOST":        4,
 		"RUN_STATE_KILLED":      5,
+		"RUN_STATE_PREEMPTED":   6,
 	}
 )
 
@@ -343,14 +346,15 @@ const file_modelpb_model_proto_rawDesc = "" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12NODE_STATE_RUNNING\x10\x01\x12\x13\n" +
 	"\x0fNODE_STATE_LOST\x10\x02\x12\x17\n" +
-	"\x13NODE_STATE_SHUTDOWN\x10\x03*\x95\x01\n" +
+	"\x13NODE_STATE_SHUTDOWN\x10\x03*\xae\x01\n" +
 	"\bRunState\x12\x19\n" +
 	"\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11RUN_STATE_RUNNING\x10\x01\x12\x17\n" +
 	"\x13RUN_STATE_SUCCEEDED\x10\x02\x12\x14\n" +
 	"\x10RUN_STATE_FAILED\x10\x03\x12\x12\n" +
 	"\x0eRUN_STATE_LOST\x10\x04\x12\x14\n" +
-	"\x10RUN_STATE_KILLED\x10\x05B\x17Z\x15capstan/proto/modelpbb\x06proto3"
+	"\x10RUN_STATE_KILLED\x10\x05\x12\x17\n" +
+	"\x13RUN_STATE_PREEMPTED\x10\x06B\x17Z\x15capstan/proto/modelpbb\x06proto3"
 
 var (
 	file_modelpb_model_proto_rawDescOnce sync.Once

@@ -55,6 +55,15 @@ func ParseApp(name string) (cluster int64, app uint32, err error) {
 	return int64(n[0]), uint32(n[1]), nil
 }
 
+// ParseAttempt returns the number of an attempt, which must be one of the given app's.
+func ParseAttempt(name string, cluster int64, app uint32) (uint32, error) {
+	n, ok := numbers(name, "appattempt_", 63, 32, 32)
+	if !ok || int64(n[0]) != cluster || uint32(n[1]) != app || n[2] == 0 {
+		return 0, fmt.Errorf("%w: %.80q is not an attempt id of this app, which looks like %s", ErrMalformed, name, AttemptName(cluster, app, 1))
+	}
+	return uint32(n[2]), nil
+}
+
 // ParseContainer is the inverse of Container.Name.
 func ParseContainer(name string) (cluster int64, id Container, err error) {
 	n, ok := numbers(name, "container_", 63, 32, 32, 64)

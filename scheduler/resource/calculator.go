@@ -123,3 +123,11 @@ func (c *Calculator) ScaleUp(v Vector, factor float64) Vector {
 	}
 	return c.Up(v)
 }
+
+// Counted returns v without the resources that do not count.
+func (c *Calculator) Counted(v Vector) Vector {
+	if !c.Dominant {
+		return Vector{Memory: v[Memory]}
+	}
+	return v
+}

@@ -1,6 +1,8 @@
 // Package resource is the arithmetic of memory, cores and named resources.
 package resource
 
+import "math"
+
 // MaxTypes is how many kinds of resource one cluster can have, memory and cores included.
 const MaxTypes = 8
 
@@ -108,12 +110,25 @@ func saturate(amount float64) int64 {
 	return int64(amount)
 }
 
-// DivideUp divides each amount by a positive number, and rounds up.
-func (v Vector) DivideUp(divisor int64) Vector {
+// DivideUp divides each amount, and rounds up. As in Hadoop, dividing by zero gives nothing.
+func (v Vector) DivideUp(divisor float64) Vector {
+	if divisor <= 0 {
+		return Vector{}
+	}
 	for i, amount := range v {
 		if amount != 0 {
-			v[i] = (amount + divisor - 1) / divisor
+			v[i] = saturate(math.Ceil(float64(amount) / divisor))
 		}
 	}
 	return v
+}
+
+// Overlaps reports whether v and w both have some of one resource.
+func (v *Vector) Overlaps(w *Vector) bool {
+	for i := range v {
+		if v[i] > 0 && w[i] > 0 {
+			return true
+		}
+	}
+	return false
 }

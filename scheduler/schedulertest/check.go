@@ -1,6 +1,7 @@
 package schedulertest
 
 import (
+	"slices"
 	"strings"
 
 	"capstan/proto/modelpb"
@@ -17,7 +18,7 @@ func (c *Cluster) CheckedCommit(request scheduler.Request) scheduler.Outcome {
 		ask = *app.Ask(request.Ask)
 	}
 	outcome := c.Commit(request)
-	if outcome != scheduler.Accepted {
+	if outcome != scheduler.Accepted || request.Decline {
 		return outcome
 	}
 	s := c.State()
@@ -43,12 +44,13 @@ func (c *Cluster) checkMaxima(app *state.App, label string, size resource.Vector
 	if !c.Config().Dominant {
 		size = resource.Vector{resource.Memory: size[resource.Memory]}
 	}
-	q, err := c.Config().Find(app.Spec.GetQueue())
+	q, err := c.Config().Find(app.Queue)
 	c.Must(err)
 	for ; q != nil; q = q.Parent {
 		used, total := Usage(c.State(), q.Path, label)
-		if !q.Accessible(label) || exceeds(used, total.Scale(float64(q.Share(label).Maximum)), size) {
-			c.T.Fatalf("queue %s has %v of %v in partition %q, with a maximum of %v", q.Path, used, total, label, q.Share(label).Maximum)
+		maximum := c.Config().Divide(label, total, c.State().Types)[slices.Index(c.Config().Queues, q)].Maximum
+		if !q.Accessible(label) || exceeds(used, maximum, size) {
+			c.T.Fatalf("queue %s has %v of %v in partition %q, with a maximum of %v", q.Path, used, total, label, maximum)
 		}
 	}
 }
@@ -76,7 +78,7 @@ func usedOn(s *state.State, node *state.Node) (used resource.Vector) {
 
 // Usage adds up, node by node, what a queue has allocated and reserved in a partition, and the partition's size.
 func Usage(s *state.State, queue, label string) (used, total resource.Vector) {
-	below := func(app uint32) bool { return strings.HasPrefix(s.App(app).Spec.GetQueue()+".", queue+".") }
+	below := func(app uint32) bool { return strings.HasPrefix(s.App(app).Queue+".", queue+".") }
 	for node := range s.Nodes(0) {
 		if !node.Running() || node.Spec.GetLabel() != label {
 			continue
@@ -87,8 +89,10 @@ func Usage(s *state.State, queue, label string) (used, total resource.Vector) {
 				used = used.Add(sizeOf(s, container))
 			}
 		}
-		if ref := node.Reserved; ref.App != 0 && below(ref.App) {
-			used = used.Add(s.App(ref.App).Ask(ref.Ask).Size)
+		for _, r := range node.Reservations {
+			if below(r.App) {
+				used = used.Add(s.App(r.App).Ask(r.Ask).Size)
+			}
 		}
 	}
 	return used, total

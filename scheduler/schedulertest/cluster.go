@@ -80,13 +80,13 @@ func (c *Cluster) Reconfigure(properties config.Properties) error {
 	c.T.Helper()
 	cfg, _, err := config.Parse(properties)
 	c.Must(err)
-	return c.Configure(properties, cfg)
+	return c.Configure(properties, cfg, "admin")
 }
 
 // Amend changes some settings of the live configuration.
 func (c *Cluster) Amend(settings ...string) {
 	c.T.Helper()
-	properties := maps.Clone(c.State().Properties)
+	properties := maps.Clone(c.State().Properties())
 	maps.Copy(properties, Properties(settings...))
 	c.Must(c.Reconfigure(properties))
 }
@@ -114,7 +114,7 @@ func (c *Cluster) Nodes(count int, gb int64) {
 
 // JobOf describes a job.
 func JobOf(user, queue string, tasks uint32, size resource.Amounts) scheduler.Submission {
-	return scheduler.Submission{User: user, Queue: queue, Size: size, Job: &logpb.Job{Command: &modelpb.Command{Argv: []string{"work"}}, Tasks: tasks}}
+	return scheduler.Submission{Caller: config.Caller{User: user}, Queue: queue, Size: size, Job: &logpb.Job{Command: &modelpb.Command{Argv: []string{"work"}}, Tasks: tasks}}
 }
 
 // Start submits an app that must be admitted.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"capstan/proto/modelpb"
 	"capstan/scheduler"
@@ -16,6 +17,8 @@ import (
 
 // Labels are those that a Workload uses.
 var Labels = []string{"", "x", "y"}
+
+const preemption = "yarn.resourcemanager.monitor.capacity.preemption."
 
 var leaves = []string{"root.a", "root.b.one", "root.b.two", "root.c"}
 
@@ -55,7 +58,7 @@ func pick[T any](w *Workload, choices ...T) T { return choices[w.Random.IntN(len
 func (w *Workload) configuration() config.Properties {
 	shares := pick(w, [3]int{50, 30, 20}, [3]int{10, 90, 0}, [3]int{34, 33, 33})
 	settings := []string{
-		"root.queues=a,b,c", "root.b.queues=one,two", "root.b.one.capacity=25", "root.b.two.capacity=75",
+		"root.queues=a,b,c,d", "root.b.queues=one,two", "root.b.one.capacity=25", "root.b.two.capacity=75",
 		"root.accessible-node-labels.x.capacity=100", "root.a.accessible-node-labels.x.capacity=60", "root.c.accessible-node-labels.x.capacity=40",
 		"root.b.accessible-node-labels=y", "global-queue-max-application=50", "yarn.resourcemanager.max-completed-applications=5",
 		"yarn.am.liveness-monitor.expiry-interval-ms=90000", "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms=20000",
@@ -65,6 +68,15 @@ func (w *Workload) configuration() config.Properties {
 		"multi-node-placement-enabled=" + pick(w, "false", "false", "true"),
 		"reservations-continue-look-all-nodes=" + pick(w, "true", "true", "false"),
 		"root.b.maximum-capacity=" + pick(w, "100", "90"),
+		"root.d.capacity=0", "root.d.auto-queue-creation-v2.enabled=true", "auto-queue-creation-v2.queue-expiration-time=20",
+		"yarn.cluster.max-application-priority=5", "user.ben.max-parallel-apps=" + pick(w, "2", "100"), "root.b.max-parallel-apps=" + pick(w, "3", "100"),
+		"root.ordering-policy=" + pick(w, "utilization", "priority-utilization"), "root.a.priority=2", "root.a.user-settings.cyd.weight=" + pick(w, "1", "0.5"),
+		"node-locality-delay=" + pick(w, "40", "2", "-1"), "rack-locality-additional-delay=" + pick(w, "-1", "1"),
+		"yarn.resourcemanager.scheduler.monitor.enable=" + pick(w, "true", "true", "false"), "lazy-preemption-enabled=" + pick(w, "false", "false", "true"),
+		preemption + "max_wait_before_kill=1000", preemption + "monitoring_interval=500", preemption + "total_preemption_per_round=" + pick(w, "1", "0.3"),
+		preemption + "intra-queue-preemption.enabled=true", preemption + "intra-queue-preemption.preemption-order-policy=" + pick(w, "userlimit_first", "priority_first"),
+		preemption + "preemption-to-balance-queue-after-satisfied.enabled=" + pick(w, "false", "true"),
+		preemption + "preemption-to-balance-queue-after-satisfied.max-wait-before-kill=2000",
 	}
 	for i, name := range []string{"a", "b", "c"} {
 		settings = append(settings, fmt.Sprintf("root.%s.capacity=%d", name, shares[i]))
@@ -101,7 +113,7 @@ func (w *Workload) Step() {
 	case roll < 93:
 		w.passTime()
 	default:
-		pick(w, w.registerNode, w.registerNode, w.upsetNode, w.kill, w.kill, w.reconfigure)()
+		pick(w, w.registerNode, w.registerNode, w.upsetNode, w.kill, w.kill, w.reconfigure, w.update)()
 	}
 	w.Settle()
 }
@@ -109,7 +121,7 @@ func (w *Workload) Step() {
 // allow passes over the refusals that random requests are bound to meet.
 func (w *Workload) allow(err error) {
 	w.T.Helper()
-	if !errors.Is(err, scheduler.ErrInvalid) && !errors.Is(err, scheduler.ErrRefused) {
+	if !errors.Is(err, scheduler.ErrInvalid) && !errors.Is(err, scheduler.ErrRefused) && !errors.Is(err, scheduler.ErrNotFound) {
 		w.Must(err)
 	}
 }
@@ -153,7 +165,12 @@ func (w *Workload) exit() {
 func (w *Workload) submit() {
 	sub := JobOf(pick(w, "ana", "ben", "cyd"), pick(w, leaves...), pick[uint32](w, 1, 2, 5, 20), w.size())
 	sub.Label, sub.Job.Retries = pick(w, "", "", "", "x", "y"), pick[uint32](w, 0, 1)
-	if w.Random.IntN(4) == 0 {
+	sub.Priority, sub.Lifetime = new(pick[int32](w, 0, 0, 3)), pick(w, 0, 0, 0, time.Minute)
+	if w.Random.IntN(10) == 0 {
+		sub.Queue = pick(w, "root.d.own", "root.d.team.own")
+	}
+	if w.Random.IntN(3) == 0 {
+		sub.Master = scheduler.Master{Command: pick(w, nil, sub.Job.GetCommand()), Attempts: 2, KeepContainers: pick(w, true, false)}
 		sub.Job = nil
 	}
 	_, err := w.Submit(sub)
@@ -165,13 +182,22 @@ func (w *Workload) playMaster() {
 	if app == nil {
 		return
 	}
-	if registered, err := w.RegisterMaster(app.Number); !registered {
+	attempt := scheduler.Attempt{App: app.Number}
+	if registered, err := w.RegisterMaster(attempt); !registered {
 		w.Must(err)
 		return
 	}
 	beat := scheduler.Heartbeat{ResponseID: app.Answered.GetResponseId() - pick[uint32](w, 0, 0, 0, 1)}
 	for range w.Random.IntN(3) {
-		beat.Asks = append(beat.Asks, scheduler.Ask{Priority: pick[int32](w, 1, 2, 3), Size: w.size(), Label: pick(w, "", "", "y"), Count: pick[uint32](w, 0, 1, 2, 6)})
+		total := scheduler.Ask{Priority: pick[int32](w, 1, 2, 3), Size: w.size(), Label: pick(w, "", "", "y"), Count: pick[uint32](w, 0, 1, 2, 6), Strict: w.Random.IntN(8) == 0}
+		beat.Asks = append(beat.Asks, total)
+		for range pick(w, 0, 0, 3) {
+			place := pick(w, w.nodeName(), "/r0", "/r1")
+			beat.Asks = append(beat.Asks, scheduler.Ask{Priority: total.Priority, Place: place, Count: pick[uint32](w, 0, 1, 3), Strict: w.Random.IntN(8) == 0})
+		}
+	}
+	if w.Random.IntN(5) == 0 {
+		beat.Blacklist, beat.Unblacklist = []string{w.nodeName()}, []string{w.nodeName()}
 	}
 	var starts []scheduler.Start
 	for _, container := range w.Containers(app.Number) {
@@ -181,11 +207,11 @@ func (w *Workload) playMaster() {
 			starts = append(starts, scheduler.Start{ID: container.ID, Command: &modelpb.Command{Argv: []string{"serve"}}})
 		}
 	}
-	_, err := w.StartContainers(app.Number, starts)
+	_, err := w.StartContainers(attempt, starts)
 	w.Must(err)
-	_, err = w.Allocate(app.Number, beat)
+	_, err = w.Allocate(attempt, beat)
 	if w.allow(err); w.Random.IntN(20) == 0 {
-		w.Must(w.FinishMaster(app.Number, pick(w, true, false), "done"))
+		w.Must(w.FinishMaster(attempt, pick(w, true, false), "done"))
 	}
 }
 
@@ -203,6 +229,7 @@ func (w *Workload) registerNode() {
 	delete(w.Silent, name)
 	_, err := w.AddNode(scheduler.Registration{
 		Name: name, Incarnation: pick(w, "first", "first", "second"), Capacity: capacity, Label: pick(w, "", "", "", "x", "y"), Gossips: true,
+		Rack: pick(w, "/r0", "/r1"),
 	})
 	w.Must(err)
 }
@@ -216,6 +243,10 @@ func (w *Workload) upsetNode() {
 		func() { w.Silent[node.Spec.GetName()] = !w.Silent[node.Spec.GetName()] },
 		func() { w.NodeDied(node.Spec.GetName()) },
 		func() { w.PauseNode(node.Number) },
+		func() {
+			change := scheduler.Override{Label: pick(w, nil, new("x"), new("")), Capacity: pick(w, nil, Size(6, 6)), Reset: pick(w, true, false)}
+			w.allow(w.OverrideNode(node.Spec.GetName(), change))
+		},
 		func() { w.RemoveNode(node.Number, modelpb.NodeState_NODE_STATE_SHUTDOWN) },
 	)()
 }
@@ -223,6 +254,12 @@ func (w *Workload) upsetNode() {
 func (w *Workload) kill() {
 	if app := w.anyApp(func(a *state.App) bool { return !a.Ended() }); app != nil {
 		w.Kill(app.Number, "killed")
+	}
+}
+
+func (w *Workload) update() {
+	if app := w.anyApp(func(a *state.App) bool { return !a.Ended() }); app != nil {
+		w.allow(w.UpdateApp(app.Number, config.Caller{Admin: true}, pick(w, append(leaves, "")...), pick(w, nil, new(int32(4)))))
 	}
 }
 

@@ -15,6 +15,8 @@ type Phase uint8
 // The phases of an attempt, in order.
 const (
 	NoAttempt Phase = iota
+	// Parked attempts wait under max-parallel-apps, and Pending ones under the AM limits.
+	Parked
 	Pending
 	Active
 	Removed
@@ -22,14 +24,20 @@ const (
 
 // App is a job, or an application with a master.
 type App struct {
-	Number      uint32
-	Spec        *logpb.AppAdded
-	State       modelpb.AppState
-	Diagnostics string
-	Submitted   int64
-	Finished    int64
-	Attempt     uint32
-	Phase       Phase
+	Number uint32
+	// Spec is the app as it was submitted. Queue and Priority are as they are now.
+	Spec           *logpb.AppAdded
+	Queue          string
+	Priority       int32
+	State          modelpb.AppState
+	Diagnostics    string
+	Submitted      int64
+	Finished       int64
+	Attempt        uint32
+	Phase          Phase
+	FailedAttempts uint32
+	// Preempted counts the containers that preemption has killed.
+	Preempted uint32
 
 	// Outstanding holds the asks whose count is not zero, in serving order.
 	Outstanding []*Ask
@@ -50,9 +58,10 @@ type App struct {
 
 // Usage is what an app holds in one partition.
 type Usage struct {
-	Label     string
-	Allocated resource.Vector
-	Reserved  resource.Vector
+	Label string
+	// Allocated includes Leaving, the room of the containers that are stopping.
+	Allocated, Leaving resource.Vector
+	Reserved           resource.Vector
 }
 
 // IsJob reports whether the app is a job, and so has no master.
@@ -77,6 +86,14 @@ func (a *App) usageOf(label string) *Usage {
 	return &a.Usage[len(a.Usage)-1]
 }
 
+// charge adds a container to the app's usage of a partition, or takes it away.
+func (a *App) charge(label string, c *Container, sign int64) {
+	usage, size := a.usageOf(label), &a.asks[c.Ask].Size
+	if usage.Allocated.Accumulate(size, sign); c.Leaving() {
+		usage.Leaving.Accumulate(size, sign)
+	}
+}
+
 // App returns the app with a number, or nil.
 func (s *State) App(number uint32) *App { return s.apps.byNumber[number] }
 
@@ -98,7 +115,7 @@ func (s *State) addApp(spec *logpb.AppAdded) error {
 	s.LastApp = spec.GetApp()
 	s.apps.add(s.LastApp, &App{
 		Number: s.LastApp, Spec: spec, State: modelpb.AppState_APP_STATE_ACCEPTED, Submitted: s.Now,
-		asks: map[uint32]*Ask{},
+		Queue: spec.GetQueue(), Priority: spec.GetPriority(), asks: map[uint32]*Ask{},
 	})
 	return nil
 }
@@ -111,23 +128,40 @@ func (s *State) addAttempt(r *logpb.AttemptAdded) error {
 	if r.GetAttempt() <= app.Attempt {
 		return refuse("attempt %d of app %d has been used", r.GetAttempt(), app.Number)
 	}
-	app.Attempt, app.Phase = r.GetAttempt(), Pending
+	if app.Attempt, app.Phase = r.GetAttempt(), Pending; r.GetParked() {
+		app.Phase = Parked
+	}
 	return nil
 }
 
-func (s *State) activate(number uint32) error {
-	app, err := s.appIn(number, Pending)
+// promote takes an attempt from a phase to the next.
+func (s *State) promote(number uint32, from Phase) error {
+	app, err := s.appIn(number, from)
 	if err != nil {
 		return err
 	}
-	app.Phase = Active
+	app.Phase++
 	return nil
 }
 
-// removeAttempt drops the attempt's asks, reservations and unstarted
-// containers. The started ones keep their room until their exits are known.
-func (s *State) removeAttempt(number uint32) error {
-	app, err := s.appIn(number, Pending, Active)
+func (s *State) changeApp(r *logpb.AppChanged) error {
+	app, err := s.appIn(r.GetApp(), Parked, Pending, Active)
+	if err != nil {
+		return err
+	}
+	app.Queue, app.Priority = r.GetQueue(), r.GetPriority()
+	return nil
+}
+
+// Outlives reports whether a container would pass to the next attempt, if containers are kept.
+func (a *App) Outlives(c *Container) bool {
+	return c.Phase == Running && c.ID.Sequence != a.MasterContainer
+}
+
+// removeAttempt drops the attempt's asks, reservations and unstarted containers.
+// The started ones that are not kept hold their room until their exits are known.
+func (s *State) removeAttempt(r *logpb.AttemptRemoved) error {
+	app, err := s.appIn(r.GetApp(), Parked, Pending, Active)
 	if err != nil {
 		return err
 	}
@@ -135,13 +169,21 @@ func (s *State) removeAttempt(number uint32) error {
 		s.setCount(app, app.Outstanding[len(app.Outstanding)-1], 0)
 	}
 	for c := range s.ContainersOf(app) {
-		if c.Started() {
-			c.Phase = Stopping
-		} else {
+		if !c.Started() {
 			s.dropContainer(app, c)
+		} else if !c.Leaving() && (!r.GetKeepContainers() || !app.Outlives(c)) {
+			s.markLeaving(app, c, Stopping)
 		}
 	}
-	app.Phase, app.Master = Removed, Master{}
+	var next Master
+	if r.GetKeepContainers() {
+		// The next master has yet to hear of every end that this one did not acknowledge.
+		next.Commands, next.CommandBytes = app.Commands, app.CommandBytes
+		next.Notices = slices.DeleteFunc(app.Notices, func(n *logpb.Notice) bool { return n.GetEnded() == nil })
+	}
+	if app.Phase, app.Master = Removed, next; r.GetFailed() {
+		app.FailedAttempts++
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -20,12 +21,59 @@ type Ask struct {
 	RequestID int64
 	Size      resource.Vector
 	Label     string
+	// Master marks the ask for the master's own container.
+	Master bool
+	// Strict says that only Places will do.
+	Strict bool
+	// Places is keyed by the name of a host or rack. Wanted counts those whose count is not zero.
+	Places map[string]Place
+	Wanted int
 	// Count is how many containers are still wanted. Reservations do not lower it.
 	Count uint32
-	// Reservations holds, sorted, the numbers of the nodes reserved for it.
+	// Reservations holds, sorted, the number of the node of each of its reservations.
 	Reservations []uint32
 
 	containers uint32
+}
+
+// Place is how many of an ask's containers are wanted on one host or rack.
+type Place struct {
+	Count uint32
+	// Strict, on a rack, says that only the listed hosts will do.
+	Strict bool
+}
+
+// PlaceRecords lists the ask's places by name.
+func (a *Ask) PlaceRecords() (records []*logpb.Place) {
+	for _, name := range slices.Sorted(maps.Keys(a.Places)) {
+		records = append(records, &logpb.Place{Name: name, Count: a.Places[name].Count, Strict: a.Places[name].Strict})
+	}
+	return records
+}
+
+func (a *Ask) setPlaces(r *logpb.AskSet) {
+	a.Strict = r.GetStrict()
+	for _, place := range r.GetPlaces() {
+		a.setPlace(place.GetName(), Place{Count: place.GetCount(), Strict: place.GetStrict()})
+	}
+}
+
+func (a *Ask) setPlace(name string, place Place) {
+	if a.Places == nil {
+		a.Places = map[string]Place{}
+	}
+	a.Wanted += int(min(place.Count, 1)) - int(min(a.Places[name].Count, 1))
+	a.Places[name] = place
+}
+
+// countPlaces lowers the counts of the places that a container on a node uses, or raises them again.
+func (a *Ask) countPlaces(node *Node, locality logpb.Locality, step int64) {
+	for _, name := range []string{node.Spec.GetRack(), node.Spec.GetName()}[:min(uint32(locality), 2)] {
+		if place, listed := a.Places[name]; listed {
+			place.Count = uint32(min(max(int64(place.Count)+step, 0), MaxCount))
+			a.setPlace(name, place)
+		}
+	}
 }
 
 // Ask returns the ask with a number, or nil.
@@ -47,15 +95,16 @@ func servingOrder(a, b *Ask) int {
 }
 
 func newAsk(r *logpb.AskSet) *Ask {
-	return &Ask{Number: r.GetAsk(), Priority: r.GetPriority(), RequestID: r.GetRequestId(), Size: resource.FromList(r.GetSize()), Label: r.GetLabel()}
+	return &Ask{Number: r.GetAsk(), Priority: r.GetPriority(), RequestID: r.GetRequestId(), Size: resource.FromList(r.GetSize()), Label: r.GetLabel(), Master: r.GetMaster()}
 }
 
+// record describes the ask without its places.
 func (a *Ask) record() *logpb.AskSet {
-	return &logpb.AskSet{Ask: a.Number, Count: a.Count, Priority: a.Priority, RequestId: a.RequestID, Size: a.Size.List(), Label: a.Label}
+	return &logpb.AskSet{Ask: a.Number, Count: a.Count, Priority: a.Priority, RequestId: a.RequestID, Size: a.Size.List(), Label: a.Label, Master: a.Master, Strict: a.Strict}
 }
 
 func (s *State) setAsk(r *logpb.AskSet) error {
-	app, err := s.appIn(r.GetApp(), Pending, Active)
+	app, err := s.appIn(r.GetApp(), Parked, Pending, Active)
 	if err != nil {
 		return err
 	}
@@ -69,6 +118,7 @@ func (s *State) setAsk(r *logpb.AskSet) error {
 		ask = newAsk(r)
 		app.asks[ask.Number], app.LastAsk = ask, ask.Number
 	}
+	ask.setPlaces(r)
 	s.setCount(app, ask, r.GetCount())
 	return nil
 }
@@ -84,7 +134,7 @@ func (s *State) setCount(app *App, ask *Ask, count uint32) {
 	}
 	ask.Count = count
 	for count == 0 && len(ask.Reservations) > 0 {
-		s.dropReservation(s.Node(ask.Reservations[len(ask.Reservations)-1]))
+		app.dropReservation(s.Node(ask.Reservations[len(ask.Reservations)-1]), ask)
 	}
 	app.dropIfUnused(ask)
 }

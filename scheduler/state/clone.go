@@ -9,8 +9,12 @@ import (
 // whatever can no longer change, such as specs and settled apps.
 func (s *State) Clone() *State {
 	c := *s
-	c.nodes = s.nodes.clone(func(node *Node) *Node { return new(*node) })
-	c.nodeNumber = maps.Clone(s.nodeNumber)
+	c.nodes = s.nodes.clone(func(node *Node) *Node {
+		own := *node
+		own.Reservations = slices.Clone(node.Reservations)
+		return &own
+	})
+	c.nodeNumber, c.Warned = maps.Clone(s.nodeNumber), maps.Clone(s.Warned)
 	c.apps = s.apps.clone((*App).clone)
 	c.containers = s.containers.clone()
 	return &c
@@ -25,7 +29,7 @@ func (a *App) clone() *App {
 	c.asks = make(map[uint32]*Ask, len(a.asks))
 	for number, ask := range a.asks {
 		own := *ask
-		own.Reservations = slices.Clone(ask.Reservations)
+		own.Reservations, own.Places = slices.Clone(ask.Reservations), maps.Clone(ask.Places)
 		c.asks[number] = &own
 	}
 	c.Outstanding = make([]*Ask, len(a.Outstanding))

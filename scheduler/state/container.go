@@ -3,6 +3,8 @@ package state
 import (
 	"iter"
 
+	"google.golang.org/protobuf/proto"
+
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/scheduler/ids"
@@ -20,6 +22,8 @@ const (
 	Running
 	// Stopping containers keep their room until the node reports their exit.
 	Stopping
+	// Preempted containers are stopping too.
+	Preempted
 )
 
 // Container is room on a node. A pointer to one is good only until the next record.
@@ -29,8 +33,9 @@ type Container struct {
 	Node      uint32
 	Ask       uint32
 	// Run is the position in the app's Runs, or noRun.
-	Run   int32
-	Phase ContainerPhase
+	Run      int32
+	Phase    ContainerPhase
+	locality uint8
 
 	links [lists]link
 }
@@ -38,12 +43,20 @@ type Container struct {
 // Started reports whether the node has been told to run the container.
 func (c *Container) Started() bool { return c.Phase >= Running }
 
+// Leaving reports whether the node has been told to end the container.
+func (c *Container) Leaving() bool { return c.Phase >= Stopping }
+
 // Container returns the container with an id, or nil.
 func (s *State) Container(id ids.Container) *Container { return s.containers.find(id) }
 
 // ContainersOf lists an app's containers, oldest first. The loop may end the one that it is at.
 func (s *State) ContainersOf(app *App) iter.Seq[*Container] {
 	return s.containers.walk(&app.containers, byApp)
+}
+
+// NewestOf lists an app's containers, newest first.
+func (s *State) NewestOf(app *App) iter.Seq[*Container] {
+	return s.containers.walkBack(&app.containers, byApp)
 }
 
 // ContainersOn lists a node's containers, in no promised order. The loop may end the one that it is at.
@@ -56,27 +69,32 @@ func (s *State) allocate(r *logpb.ContainerAllocated) error {
 	if err != nil {
 		return err
 	}
-	reserved := node.Reserved.App != 0
+	reserved := len(node.Reservations) > 0
 	switch {
-	case reserved && node.Reserved != AskRef{App: app.Number, Ask: ask.Number}:
+	case reserved && node.ReservedFor(app.Number, ask.Number) < 0:
 		return refuse("node %d is reserved for another ask", node.Number)
 	case !ask.Size.FitsIn(&node.Free):
 		return refuse("node %d would be over-committed", node.Number)
 	case reserved:
-		s.dropReservation(node)
+		app.dropReservation(node, ask)
 	}
 	app.LastContainer++
 	c := Container{
 		ID:        ids.Container{App: app.Number, Attempt: app.Attempt, Sequence: app.LastContainer},
-		Allocated: s.Now, Node: node.Number, Ask: ask.Number, Run: noRun,
+		Allocated: s.Now, Node: node.Number, Ask: ask.Number, Run: noRun, locality: uint8(r.GetLocality()),
 	}
-	if app.IsJob() {
-		c.Phase, c.Run = Running, app.startRun(c.ID.Sequence, app.takeTask(), node.Number)
+	switch {
+	case app.IsJob():
+		c.Phase, c.Run = Running, app.startRun(c.ID, app.takeTask(), node.Number)
 		app.State = modelpb.AppState_APP_STATE_RUNNING
-	} else {
-		app.Notices = append(app.Notices, &logpb.Notice{Sequence: c.ID.Sequence, Node: node.Spec.GetName(), Ask: ask.record()})
+	case ask.Master:
+		app.MasterContainer = c.ID.Sequence
+		app.run(&c, app.Spec.GetMasterCommand())
+	default:
+		app.notify(&c, node).Ask = ask.record()
 	}
 	s.addContainer(app, node, ask, c)
+	ask.countPlaces(node, r.GetLocality(), -1)
 	s.setCount(app, ask, ask.Count-1)
 	return nil
 }
@@ -84,23 +102,39 @@ func (s *State) allocate(r *logpb.ContainerAllocated) error {
 func (s *State) addContainer(app *App, node *Node, ask *Ask, c Container) {
 	s.containers.add(c, &app.containers, &node.containers)
 	ask.containers++
-	node.Free.Accumulate(&ask.Size, -1)
-	app.usageOf(node.Spec.GetLabel()).Allocated.Accumulate(&ask.Size, 1)
-	if !c.Started() {
-		app.Unstarted++
-	}
+	app.count(node, &c, 1)
 }
 
 func (s *State) dropContainer(app *App, c *Container) {
 	node, ask := s.Node(c.Node), app.asks[c.Ask]
-	if !c.Started() {
-		app.Unstarted--
-	}
-	node.Free.Accumulate(&ask.Size, 1)
-	app.usageOf(node.Spec.GetLabel()).Allocated.Accumulate(&ask.Size, -1)
+	app.count(node, c, -1)
 	ask.containers--
 	app.dropIfUnused(ask)
+	delete(s.Warned, c.ID)
+	if command := app.Commands[c.ID.Sequence]; command != nil {
+		app.CommandBytes -= proto.Size(command)
+		delete(app.Commands, c.ID.Sequence)
+	}
 	s.containers.remove(c, &app.containers, &node.containers)
+}
+
+// count adds a container, in its present phase, to the totals of its app and node, or takes it away.
+func (a *App) count(node *Node, c *Container, sign int64) {
+	size := &a.asks[c.Ask].Size
+	if node.Free.Accumulate(size, -sign); c.Leaving() {
+		node.Leaving.Accumulate(size, sign)
+	}
+	if a.charge(node.Spec.GetLabel(), c, sign); !c.Started() {
+		a.Unstarted += int(sign)
+	}
+}
+
+func (s *State) markLeaving(app *App, c *Container, phase ContainerPhase) {
+	node := s.Node(c.Node)
+	app.count(node, c, -1)
+	c.Phase = phase
+	app.count(node, c, 1)
+	delete(s.Warned, c.ID)
 }
 
 func (s *State) containerIn(id ids.Container, phase ContainerPhase) (*Container, error) {
@@ -111,12 +145,34 @@ func (s *State) containerIn(id ids.Container, phase ContainerPhase) (*Container,
 	return c, nil
 }
 
-func (s *State) stopContainer(id ids.Container) error {
-	c, err := s.containerIn(id, Running)
+func (s *State) stopContainer(r *logpb.ContainerStopping) error {
+	c, err := s.containerIn(ids.FromProto(r.GetId()), Running)
 	if err != nil {
 		return err
 	}
-	c.Phase = Stopping
+	app, phase := s.App(c.ID.App), Stopping
+	if r.GetPreempted() {
+		phase = Preempted
+		app.Preempted++
+	}
+	s.markLeaving(app, c, phase)
+	return nil
+}
+
+func (s *State) warn(r *logpb.ContainerWarned) error {
+	id := ids.FromProto(r.GetId())
+	c := s.Container(id)
+	if c == nil || c.Leaving() {
+		return refuse("container %v is unknown or stopping", id)
+	}
+	if r.GetWithdrawn() {
+		delete(s.Warned, id)
+		return nil
+	}
+	s.Warned[id] = s.Now
+	if app := s.App(id.App); app.Registered {
+		app.notify(c, s.Node(c.Node))
+	}
 	return nil
 }
 
@@ -133,12 +189,16 @@ func (s *State) endContainer(r *logpb.ContainerEnded) error {
 			return refuse("the attempt of container %v has ended", id)
 		}
 		ask := app.asks[c.Ask]
+		ask.countPlaces(s.Node(c.Node), logpb.Locality(c.locality), 1)
 		s.setCount(app, ask, min(ask.Count+1, MaxCount))
 	}
 	if c.Run != noRun {
 		app.endRun(c.Run, r, r.GetAskAgain() && app.IsJob())
 	}
-	if current && !app.IsJob() {
+	if !c.Started() && r.GetOutcome() == modelpb.RunState_RUN_STATE_PREEMPTED {
+		app.Preempted++
+	}
+	if kept := app.Spec.GetKeepContainers() && !app.Ended() && c.Phase != Stopping; (current || kept) && !app.IsJob() && !app.asks[c.Ask].Master {
 		app.noteEnd(c, s.Node(c.Node), r)
 	}
 	s.dropContainer(app, c)

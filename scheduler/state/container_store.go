@@ -108,3 +108,11 @@ func (s *containerStore) walk(list *containerList, kind int) iter.Seq[*Container
 		}
 	}
 }
+
+func (s *containerStore) walkBack(list *containerList, kind int) iter.Seq[*Container] {
+	return func(yield func(*Container) bool) {
+		for at := list.last; at != 0 && yield(&s.slots[at]); {
+			at = s.slots[at].links[kind].previous
+		}
+	}
+}

@@ -16,7 +16,7 @@ func (s *State) Items() iter.Seq[*logpb.Item] {
 	return func(yield func(*logpb.Item) bool) {
 		cluster := &logpb.ClusterItem{
 			Founded: s.Founded, Epoch: s.Epoch, Now: s.Now, ResourceTypes: s.Types,
-			Properties: s.Properties, ConfigVersion: s.ConfigVersion, LastApp: s.LastApp, LastNode: s.LastNode,
+			Configs: s.Configs, Queues: s.Queues, LastApp: s.LastApp, LastNode: s.LastNode,
 		}
 		if !yield(&logpb.Item{Kind: &logpb.Item_Cluster{Cluster: cluster}}) {
 			return
@@ -33,9 +33,11 @@ func (s *State) Items() iter.Seq[*logpb.Item] {
 			}
 		}
 		for node := range s.Nodes(0) {
-			item := &logpb.Reservation{Node: node.Number, App: node.Reserved.App, Ask: node.Reserved.Ask}
-			if item.App != 0 && !yield(&logpb.Item{Kind: &logpb.Item_Reservation{Reservation: item}}) {
-				return
+			for _, r := range node.Reservations {
+				item := &logpb.Reservation{Node: node.Number, App: r.App, Ask: r.Ask, Hold: r.Hold}
+				if !yield(&logpb.Item{Kind: &logpb.Item_Reservation{Reservation: item}}) {
+					return
+				}
 			}
 		}
 	}
@@ -47,9 +49,14 @@ func (a *App) item() *logpb.Item {
 		Attempt: a.Attempt, Phase: uint32(a.Phase), LastContainer: a.LastContainer, LastAsk: a.LastAsk,
 		RetryQueue: a.Retries, RunDiagnostics: a.RunDiagnostics,
 		Registered: a.Registered, Answered: a.Answered, Notices: a.Notices, Commands: a.Commands,
+		Queue: a.Queue, Priority: a.Priority, FailedAttempts: a.FailedAttempts, Preempted: a.Preempted,
+		MasterContainer: a.MasterContainer, Blacklist: slices.Sorted(maps.Keys(a.Blacklist)),
 	}
 	for _, number := range slices.Sorted(maps.Keys(a.asks)) {
-		item.Asks = append(item.Asks, a.asks[number].record())
+		ask := a.asks[number]
+		record := ask.record()
+		record.Places = ask.PlaceRecords()
+		item.Asks = append(item.Asks, record)
 	}
 	return &logpb.Item{Kind: &logpb.Item_App{App: item}}
 }
@@ -59,6 +66,7 @@ func (a *App) runItems(yield func(*logpb.Item) bool) bool {
 		item := &logpb.RunItems{}
 		for _, run := range runs {
 			item.Sequence = append(item.Sequence, run.Sequence)
+			item.Attempt = append(item.Attempt, run.Attempt)
 			item.Task = append(item.Task, run.Task)
 			item.Node = append(item.Node, run.Node)
 			item.State = append(item.State, run.State)
@@ -77,7 +85,7 @@ func (s *State) containerItems(app *App, yield func(*logpb.Item) bool) bool {
 	for c := range s.ContainersOf(app) {
 		items = append(items, &logpb.ContainerItem{
 			Attempt: c.ID.Attempt, Sequence: c.ID.Sequence, Node: c.Node, Ask: c.Ask,
-			Phase: uint32(c.Phase), Run: c.Run, Allocated: c.Allocated,
+			Phase: uint32(c.Phase), Run: c.Run, Allocated: c.Allocated, Locality: logpb.Locality(c.locality), Warned: s.Warned[c.ID],
 		})
 		if left--; left == 0 || len(items) == itemLength {
 			if !yield(&logpb.Item{Kind: &logpb.Item_Containers{Containers: &logpb.ContainerItems{Items: items}}}) {

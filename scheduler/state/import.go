@@ -3,6 +3,8 @@ package state
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/scheduler/ids"
@@ -43,7 +45,7 @@ func (im *Importer) Add(item *logpb.Item) error {
 func (im *Importer) Finish() *State {
 	s, c := im.state, im.cluster
 	s.Founded, s.Epoch, s.Now, s.Types = c.GetFounded(), c.GetEpoch(), c.GetNow(), c.GetResourceTypes()
-	s.Properties, s.ConfigVersion = c.GetProperties(), c.GetConfigVersion()
+	s.Configs, s.Queues = c.GetConfigs(), c.GetQueues()
 	s.LastApp, s.LastNode = c.GetLastApp(), c.GetLastNode()
 	for app := range s.Apps(0) {
 		due := slices.Sorted(slices.Values(app.Retries))
@@ -75,9 +77,16 @@ func (im *Importer) addApp(item *logpb.AppItem) error {
 	app.LastContainer, app.LastAsk = item.GetLastContainer(), item.GetLastAsk()
 	app.Retries, app.RunDiagnostics = item.GetRetryQueue(), item.GetRunDiagnostics()
 	app.Master = Master{Registered: item.GetRegistered(), Answered: item.GetAnswered(), Notices: item.GetNotices(), Commands: item.GetCommands()}
+	app.Queue, app.Priority, app.FailedAttempts, app.Preempted = item.GetQueue(), item.GetPriority(), item.GetFailedAttempts(), item.GetPreempted()
+	app.MasterContainer = item.GetMasterContainer()
+	for _, command := range app.Commands {
+		app.CommandBytes += proto.Size(command)
+	}
+	app.blacklist(item.GetBlacklist())
 	for _, record := range item.GetAsks() {
 		ask := newAsk(record)
 		ask.Count = record.GetCount()
+		ask.setPlaces(record)
 		app.asks[ask.Number] = ask
 		if ask.Count > 0 {
 			app.Outstanding = append(app.Outstanding, ask)
@@ -90,14 +99,14 @@ func (im *Importer) addApp(item *logpb.AppItem) error {
 
 func (im *Importer) addRuns(item *logpb.RunItems) error {
 	n := len(item.GetSequence())
-	if im.app == nil || len(item.GetTask()) != n || len(item.GetNode()) != n || len(item.GetState()) != n || len(item.GetExitStatus()) != n {
+	if im.app == nil || len(item.GetTask()) != n || len(item.GetNode()) != n || len(item.GetState()) != n || len(item.GetExitStatus()) != n || len(item.GetAttempt()) != n {
 		return refuse("runs without an app, or of uneven length")
 	}
 	for i, task := range item.GetTask() {
 		if int(task) > len(im.app.Latest) {
 			return refuse("task %d of app %d is out of order", task, im.app.Number)
 		}
-		at := im.app.startRun(item.GetSequence()[i], task, item.GetNode()[i])
+		at := im.app.startRun(ids.Container{Attempt: item.GetAttempt()[i], Sequence: item.GetSequence()[i]}, task, item.GetNode()[i])
 		if outcome := item.GetState()[i]; outcome != modelpb.RunState_RUN_STATE_RUNNING {
 			im.app.History[at].end(outcome, item.GetExitStatus()[i])
 		}
@@ -118,8 +127,11 @@ func (im *Importer) addContainers(items *logpb.ContainerItems) error {
 		}
 		im.state.addContainer(app, node, ask, Container{
 			ID: id, Allocated: item.GetAllocated(), Node: node.Number, Ask: ask.Number,
-			Run: item.GetRun(), Phase: ContainerPhase(item.GetPhase()),
+			Run: item.GetRun(), Phase: ContainerPhase(item.GetPhase()), locality: uint8(item.GetLocality()),
 		})
+		if item.GetWarned() != 0 {
+			im.state.Warned[id] = item.GetWarned()
+		}
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/scheduler/ids"
@@ -17,23 +19,55 @@ type Master struct {
 	Notices  []*logpb.Notice
 	// Commands holds, by sequence number, what each running container was started with.
 	Commands map[uint64]*modelpb.Command
+	// CommandBytes is their encoded size.
+	CommandBytes int
+	// MasterContainer is the sequence number of the container that the master runs in, or 0.
+	MasterContainer uint64
+	// Blacklist holds names of nodes and racks.
+	Blacklist map[string]bool
 }
 
 func (m *Master) clone() Master {
 	c := *m
-	c.Notices, c.Commands = slices.Clone(m.Notices), maps.Clone(m.Commands)
+	c.Notices, c.Commands, c.Blacklist = slices.Clone(m.Notices), maps.Clone(m.Commands), maps.Clone(m.Blacklist)
 	return c
 }
 
 // noteEnd tells the master of a container's end, or takes back a grant that it never heard of.
 func (m *Master) noteEnd(c *Container, node *Node, ended *logpb.ContainerEnded) {
-	delete(m.Commands, c.ID.Sequence)
 	if c.Phase == Granted {
-		at := slices.IndexFunc(m.Notices, func(n *logpb.Notice) bool { return n.GetSequence() == c.ID.Sequence })
-		m.Notices = slices.Delete(m.Notices, at, at+1)
-		return
+		m.Notices = slices.DeleteFunc(m.Notices, func(n *logpb.Notice) bool { return n.GetSequence() == c.ID.Sequence })
+	} else {
+		m.notify(c, node).Ended = ended
 	}
-	m.Notices = append(m.Notices, &logpb.Notice{Sequence: c.ID.Sequence, Node: node.Spec.GetName(), Ended: ended})
+}
+
+// notify adds a notice of a container, for the caller to complete.
+func (m *Master) notify(c *Container, node *Node) *logpb.Notice {
+	notice := &logpb.Notice{Attempt: c.ID.Attempt, Sequence: c.ID.Sequence, Node: node.Spec.GetName()}
+	m.Notices = append(m.Notices, notice)
+	return notice
+}
+
+func (s *State) changeBlacklist(r *logpb.BlacklistChanged) error {
+	app, err := s.appIn(r.GetApp(), Active)
+	if err != nil {
+		return err
+	}
+	app.blacklist(r.GetAdd())
+	for _, name := range r.GetRemove() {
+		delete(app.Blacklist, name)
+	}
+	return nil
+}
+
+func (m *Master) blacklist(names []string) {
+	for _, name := range names {
+		if m.Blacklist == nil {
+			m.Blacklist = map[string]bool{}
+		}
+		m.Blacklist[name] = true
+	}
 }
 
 func (s *State) registerMaster(number uint32) error {
@@ -56,7 +90,7 @@ func (s *State) answerMaster(r *logpb.MasterAnswered) error {
 	}
 	app.Answered, app.Notices = r, app.Notices[r.GetAcknowledged():]
 	for _, notice := range app.Notices[:r.GetDelivered()] {
-		c := s.Container(ids.Container{App: app.Number, Attempt: app.Attempt, Sequence: notice.GetSequence()})
+		c := s.Container(ids.Container{App: app.Number, Attempt: notice.GetAttempt(), Sequence: notice.GetSequence()})
 		if c != nil && c.Phase == Granted {
 			c.Phase = Acquired
 		}
@@ -70,14 +104,19 @@ func (s *State) startContainer(r *logpb.ContainerStarted) error {
 		return err
 	}
 	app := s.App(c.ID.App)
-	c.Phase = Running
 	app.Unstarted--
-	if app.Commands == nil {
-		app.Commands = map[uint64]*modelpb.Command{}
-	}
-	app.Commands[c.ID.Sequence] = r.GetCommand()
-	if len(app.History) < maxMasterRuns {
-		c.Run = app.startRun(c.ID.Sequence, app.takeTask(), c.Node)
-	}
+	app.run(c, r.GetCommand())
 	return nil
+}
+
+// run starts a command in a container of an app that has a master.
+func (a *App) run(c *Container, command *modelpb.Command) {
+	if a.Commands == nil {
+		a.Commands = map[uint64]*modelpb.Command{}
+	}
+	c.Phase, a.Commands[c.ID.Sequence] = Running, command
+	a.CommandBytes += proto.Size(command)
+	if len(a.History) < maxMasterRuns {
+		c.Run = a.startRun(c.ID, a.takeTask(), c.Node)
+	}
 }

@@ -2,7 +2,6 @@ package state
 
 import (
 	"iter"
-	"slices"
 
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
@@ -15,10 +14,12 @@ type Node struct {
 	Spec     *logpb.NodeAdded
 	State    modelpb.NodeState
 	Capacity resource.Vector
-	// Free ignores the reservation. It is negative only after the node has shrunk.
+	// Free ignores reservations. It is negative only after the node has shrunk.
 	Free resource.Vector
-	// Reserved names the ask that holds the node, if its App is not zero.
-	Reserved AskRef
+	// Leaving is the room of the containers that are stopping.
+	Leaving resource.Vector
+	// Reservations keep the node from every other ask.
+	Reservations []Reservation
 	// Silent records a silence long enough for the next leader to know of it.
 	Silent     bool
 	Restarting bool
@@ -27,9 +28,6 @@ type Node struct {
 
 	containers containerList
 }
-
-// AskRef names an ask.
-type AskRef struct{ App, Ask uint32 }
 
 // Running reports whether the node is part of the cluster's capacity.
 func (n *Node) Running() bool { return n.State == modelpb.NodeState_NODE_STATE_RUNNING }
@@ -57,15 +55,14 @@ func (s *State) addNode(spec *logpb.NodeAdded) error {
 		s.nodeNumber[spec.GetName()] = node.Number
 		s.LastNode = node.Number
 	}
-	if node.Reserved.App != 0 {
+	if len(node.Reservations) > 0 {
 		return refuse("node %q is reserved", spec.GetName())
 	}
 	if from, to := node.Spec.GetLabel(), spec.GetLabel(); from != to {
 		for c := range s.ContainersOn(node) {
 			app := s.App(c.ID.App)
-			size := &app.asks[c.Ask].Size
-			app.usageOf(from).Allocated.Accumulate(size, -1)
-			app.usageOf(to).Allocated.Accumulate(size, 1)
+			app.charge(from, c, -1)
+			app.charge(to, c, 1)
 		}
 	}
 	capacity := resource.FromList(spec.GetCapacity())
@@ -97,7 +94,7 @@ func (s *State) removeNode(r *logpb.NodeRemoved) error {
 	if err != nil {
 		return err
 	}
-	if node.Containers() > 0 || node.Reserved.App != 0 || r.GetState() == node.State {
+	if node.Containers() > 0 || len(node.Reservations) > 0 || r.GetState() == node.State {
 		return refuse("node %d is still in use", node.Number)
 	}
 	node.State, node.Removed, node.Silent, node.Restarting = r.GetState(), s.Now, false, false
@@ -112,54 +109,4 @@ func (s *State) forgetNode(number uint32) error {
 	s.nodes.remove(number)
 	delete(s.nodeNumber, node.Spec.GetName())
 	return nil
-}
-
-func (s *State) reserve(r *logpb.Reservation) error {
-	node, app, ask, err := s.placement(r.GetNode(), r.GetApp(), r.GetAsk())
-	if err != nil {
-		return err
-	}
-	if node.Reserved.App != 0 {
-		return refuse("node %d is already reserved", node.Number)
-	}
-	node.Reserved = AskRef{App: app.Number, Ask: ask.Number}
-	at, _ := slices.BinarySearch(ask.Reservations, node.Number)
-	ask.Reservations = slices.Insert(ask.Reservations, at, node.Number)
-	app.usageOf(node.Spec.GetLabel()).Reserved.Accumulate(&ask.Size, 1)
-	return nil
-}
-
-func (s *State) unreserve(number uint32) error {
-	node := s.Node(number)
-	if node == nil || node.Reserved.App == 0 {
-		return refuse("node %d is not reserved", number)
-	}
-	s.dropReservation(node)
-	return nil
-}
-
-func (s *State) dropReservation(node *Node) {
-	app := s.App(node.Reserved.App)
-	ask := app.asks[node.Reserved.Ask]
-	node.Reserved = AskRef{}
-	at, _ := slices.BinarySearch(ask.Reservations, node.Number)
-	ask.Reservations = slices.Delete(ask.Reservations, at, at+1)
-	app.usageOf(node.Spec.GetLabel()).Reserved.Accumulate(&ask.Size, -1)
-}
-
-// placement finds a running node and an outstanding ask of an active app.
-func (s *State) placement(nodeNumber, appNumber, askNumber uint32) (*Node, *App, *Ask, error) {
-	node, err := s.runningNode(nodeNumber)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	app, err := s.appIn(appNumber, Active)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	ask := app.asks[askNumber]
-	if ask == nil || ask.Count == 0 {
-		return nil, nil, nil, refuse("ask %d of app %d is not outstanding", askNumber, appNumber)
-	}
-	return node, app, ask, nil
 }

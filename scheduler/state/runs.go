@@ -2,10 +2,12 @@ package state
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
+	"capstan/scheduler/ids"
 )
 
 const (
@@ -19,13 +21,14 @@ const (
 // Run is one execution of a command in one container.
 type Run struct {
 	Sequence   uint64
+	Attempt    uint32
 	Task       uint32
 	Node       uint32
 	ExitStatus int32
 	State      modelpb.RunState
 	// Try counts the task's runs from 1, and Failures its failed ones, both up to this one.
-	Try      uint32
-	Failures uint32
+	Try      uint16
+	Failures uint16
 }
 
 // Runs is an app's history. Each container that a master starts counts as a task of its own.
@@ -59,12 +62,12 @@ func (r *Runs) takeTask() uint32 {
 }
 
 // startRun appends a run of a task that has started before, or of the next new one.
-func (r *Runs) startRun(sequence uint64, task, node uint32) int32 {
-	run := Run{Sequence: sequence, Task: task, Node: node, State: modelpb.RunState_RUN_STATE_RUNNING, Try: 1}
+func (r *Runs) startRun(id ids.Container, task, node uint32) int32 {
+	run := Run{Sequence: id.Sequence, Attempt: id.Attempt, Task: task, Node: node, State: modelpb.RunState_RUN_STATE_RUNNING, Try: 1}
 	at := int32(len(r.History))
 	if int(task) < len(r.Latest) {
 		previous := r.History[r.Latest[task]]
-		run.Try, run.Failures = previous.Try+1, previous.Failures
+		run.Try, run.Failures = min(previous.Try, math.MaxUint16-1)+1, previous.Failures
 		r.Latest[task] = at
 	} else {
 		r.Latest = append(r.Latest, at)

@@ -28,11 +28,13 @@ type State struct {
 	// Now is the time of the latest record, in Unix milliseconds.
 	Now   int64
 	Types resource.Types
-	// Properties is replaced as a whole, never changed.
-	Properties    map[string]string
-	ConfigVersion uint64
-	LastApp       uint32
-	LastNode      uint32
+	// Configs and Queues are replaced as a whole, never changed, so clones share them.
+	Configs  []*logpb.ConfigVersion
+	Queues   []*logpb.DynamicQueue
+	LastApp  uint32
+	LastNode uint32
+	// Warned says when each container that is picked for preemption was first picked.
+	Warned map[ids.Container]int64
 
 	nodes      table[Node]
 	nodeNumber map[string]uint32
@@ -44,6 +46,7 @@ type State struct {
 func New() *State {
 	return &State{
 		Types:      resource.BaseTypes(),
+		Warned:     map[ids.Container]int64{},
 		nodes:      newTable[Node](0),
 		nodeNumber: map[string]uint32{},
 		apps:       newTable[App](0),
@@ -65,7 +68,9 @@ func (s *State) Apply(record *logpb.Record) error {
 	case *logpb.Record_ContainerStarted:
 		return s.startContainer(r.ContainerStarted)
 	case *logpb.Record_ContainerStopping:
-		return s.stopContainer(ids.FromProto(r.ContainerStopping))
+		return s.stopContainer(r.ContainerStopping)
+	case *logpb.Record_ContainerWarned:
+		return s.warn(r.ContainerWarned)
 	case *logpb.Record_NodeReserved:
 		return s.reserve(r.NodeReserved)
 	case *logpb.Record_NodeUnreserved:
@@ -78,8 +83,14 @@ func (s *State) Apply(record *logpb.Record) error {
 		return s.addApp(r.AppAdded)
 	case *logpb.Record_AttemptAdded:
 		return s.addAttempt(r.AttemptAdded)
+	case *logpb.Record_AttemptUnparked:
+		return s.promote(r.AttemptUnparked, Parked)
 	case *logpb.Record_AttemptActivated:
-		return s.activate(r.AttemptActivated)
+		return s.promote(r.AttemptActivated, Pending)
+	case *logpb.Record_AppChanged:
+		return s.changeApp(r.AppChanged)
+	case *logpb.Record_BlacklistChanged:
+		return s.changeBlacklist(r.BlacklistChanged)
 	case *logpb.Record_MasterRegistered:
 		return s.registerMaster(r.MasterRegistered)
 	case *logpb.Record_AttemptRemoved:
@@ -99,8 +110,13 @@ func (s *State) Apply(record *logpb.Record) error {
 	case *logpb.Record_ResourceTypeAdded:
 		return s.addType(r.ResourceTypeAdded)
 	case *logpb.Record_Configured:
-		s.Properties = r.Configured.GetProperties()
-		s.ConfigVersion++
+		s.configure(r.Configured)
+		return nil
+	case *logpb.Record_QueueSet:
+		s.Queues = append(s.queuesWithout(r.QueueSet.GetPath()), r.QueueSet)
+		return nil
+	case *logpb.Record_QueueRemoved:
+		s.Queues = s.queuesWithout(r.QueueRemoved)
 		return nil
 	case *logpb.Record_Founded:
 		if s.Founded != 0 {

@@ -1,0 +1,181 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"capstan/proto/logpb"
+	"capstan/proto/modelpb"
+	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
+)
+
+// AddAttempt is APP_ATTEMPT_ADDED. The attempt is parked while max-parallel-apps
+// binds, and then pending until the AM limits allow it. A job has no master, and so skips that.
+func (s *Scheduler) AddAttempt(number uint32) {
+	a := s.apps[number]
+	if a == nil || a.Ended() || a.Phase != state.NoAttempt && a.Phase != state.Removed {
+		s.note("ignored an attempt of %s, which is unknown, has ended or already has one", s.AppName(number))
+		return
+	}
+	// A later attempt takes the place of the one before it.
+	added := &logpb.AttemptAdded{App: number, Attempt: a.Attempt + 1, Parked: a.Attempt == 0 && s.parks(a)}
+	s.emit(&logpb.Record{Kind: &logpb.Record_AttemptAdded{AttemptAdded: added}})
+	if s.touchApp(a); a.IsJob() && !added.Parked {
+		s.activate(a)
+	}
+	if a.Spec.GetMasterCommand() != nil {
+		s.setAsk(a, &logpb.AskSet{Ask: a.LastAsk + 1, Count: 1, Size: a.Spec.GetMasterSize(), Label: a.Spec.GetMasterLabel(), Master: true})
+	}
+}
+
+// parks reports whether one more runnable app would exceed a max-parallel-apps.
+func (s *Scheduler) parks(a *app) bool {
+	return a.queue.crowded() != nil || s.runnable[a.user.name] >= s.config.UserMaxParallelApps(a.user.name)
+}
+
+// crowded returns the nearest queue, from this one up, that is at its max-parallel-apps, or nil.
+func (q *queue) crowded() *queue {
+	for q != nil && q.runnable < q.MaxParallelApps {
+		q = q.parent
+	}
+	return q
+}
+
+func (s *Scheduler) unpark() {
+	for i := 0; i < len(s.parked); i++ {
+		if a := s.parked[i]; !s.parks(a) {
+			s.emit(&logpb.Record{Kind: &logpb.Record_AttemptUnparked{AttemptUnparked: a.Number}})
+			if s.touchApp(a); a.IsJob() {
+				s.activate(a)
+			}
+			s.countApp(a)
+			i--
+		}
+	}
+	s.unparkDue = false
+}
+
+func (s *Scheduler) activate(a *app) {
+	s.emit(&logpb.Record{Kind: &logpb.Record_AttemptActivated{AttemptActivated: a.Number}})
+	a.heard = s.now
+	s.touchApp(a)
+}
+
+func (s *Scheduler) requestSweep(q *queue) {
+	if len(q.waiting) > 0 {
+		mark(&s.unswept, q, &q.unswept)
+	}
+}
+
+// sweep activates, in order, each pending app whose master fits the queue's
+// and the user's AM limits. One that does not fit holds up no other.
+func (s *Scheduler) sweep(q *queue) {
+	known := map[*share]masterLimits{}
+	for i := 0; i < len(q.waiting) && len(s.nodes) > 0; i++ {
+		a := q.waiting[i]
+		h := s.claimOf(a, a.Spec.GetMasterLabel()).holder
+		if _, computed := known[h.leaf]; !computed {
+			known[h.leaf] = s.masterLimitsOf(h.leaf)
+		}
+		if s.masterObstacle(h, resource.FromList(a.Spec.GetMasterSize()), known[h.leaf]) == NotWaiting {
+			s.activate(a)
+			s.countApp(a)
+			i--
+		}
+	}
+	q.unswept = false
+}
+
+// failAttempt starts the next attempt, or fails the app with its last. An attempt
+// whose master was lost or preempted is not counted.
+func (s *Scheduler) failAttempt(a *app, why string, counts bool) {
+	if counts && a.FailedAttempts+1 >= a.Spec.GetAttempts() || a.Attempt >= maxTries {
+		if a.Attempt > 1 {
+			why = fmt.Sprintf("attempt %d was its last, and %s", a.Attempt, why)
+		}
+		s.end(a, modelpb.AppState_APP_STATE_FAILED, why)
+		return
+	}
+	s.removeAttempt(a, &logpb.AttemptRemoved{App: a.Number, KeepContainers: a.Spec.GetKeepContainers(), Failed: counts})
+	s.AddAttempt(a.Number)
+}
+
+// removeAttempt is APP_ATTEMPT_REMOVED.
+func (s *Scheduler) removeAttempt(a *app, record *logpb.AttemptRemoved) {
+	for _, ask := range a.Outstanding {
+		s.closeAsk(a, ask)
+	}
+	for c := range s.state.ContainersOf(a.App) {
+		if !c.Started() {
+			s.touchNode(s.nodes[c.Node])
+		} else if !c.Leaving() && (!record.GetKeepContainers() || !a.Outlives(c)) {
+			s.orderKill(c.Node, c.ID)
+		}
+	}
+	s.emit(&logpb.Record{Kind: &logpb.Record_AttemptRemoved{AttemptRemoved: record}})
+	s.touchApp(a)
+}
+
+// Kill ends an app, unless it has ended already.
+func (s *Scheduler) Kill(number uint32, why string) {
+	if a := s.apps[number]; a != nil && !a.Ended() {
+		s.end(a, modelpb.AppState_APP_STATE_KILLED, why)
+	}
+}
+
+// end is APP_REMOVED, after the attempt's removal.
+func (s *Scheduler) end(a *app, final modelpb.AppState, diagnostics string) {
+	s.removeAttempt(a, &logpb.AttemptRemoved{App: a.Number})
+	removed := &logpb.AppRemoved{App: a.Number, State: final, Diagnostics: Clip(strings.TrimSpace(diagnostics), maxAppDiagnostics)}
+	s.emit(&logpb.Record{Kind: &logpb.Record_AppRemoved{AppRemoved: removed}})
+}
+
+// expireApps acts on lifetimes, on masters that have gone silent, and on containers that were never started.
+func (s *Scheduler) expireApps() {
+	var watched []*app
+	for _, a := range s.apps {
+		if !a.Ended() && (s.overdue(a) || s.masterSilent(a) || a.Unstarted > 0) {
+			watched = append(watched, a)
+		}
+	}
+	slices.SortFunc(watched, func(a, b *app) int { return int(a.Number) - int(b.Number) })
+	for _, a := range watched {
+		switch {
+		case s.overdue(a):
+			s.Kill(a.Number, fmt.Sprintf("its lifetime of %v has ended", (time.Duration(a.Spec.GetDeadline()-a.Submitted)*time.Millisecond).Round(time.Second)))
+		case s.masterSilent(a):
+			s.failAttempt(a, fmt.Sprintf("its master was silent for %v", s.config.Liveness.MasterExpiry), true)
+		default:
+			s.expireContainers(a)
+		}
+	}
+}
+
+func (s *Scheduler) overdue(a *app) bool {
+	return a.Spec.GetDeadline() != 0 && s.now >= a.Spec.GetDeadline()
+}
+
+// MasterDue reports whether an app's master should be running by now, and so may register.
+func MasterDue(a *state.App) bool {
+	return !a.IsJob() && a.Phase == state.Active && (a.Spec.GetMasterCommand() == nil || a.MasterContainer != 0)
+}
+
+func (s *Scheduler) masterSilent(a *app) bool {
+	return MasterDue(a.App) && s.now-a.heard > s.config.Liveness.MasterExpiry.Milliseconds()
+}
+
+// expireContainers is CONTAINER_EXPIRED.
+func (s *Scheduler) expireContainers(a *app) {
+	wait := s.config.Liveness.ContainerExpiry
+	for c := range s.state.ContainersOf(a.App) {
+		if s.now-max(c.Allocated, s.began) <= wait.Milliseconds() {
+			return
+		}
+		if !c.Started() {
+			s.abort(c, fmt.Sprintf("not started within %v", wait))
+		}
+	}
+}

@@ -1,0 +1,240 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"capstan/scheduler/ids"
+	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
+)
+
+// victimClass is Hadoop's first order of victims within a leaf.
+type victimClass uint8
+
+const (
+	borrowing victimClass = iota
+	ordinary
+	mastersOwn
+)
+
+// victim is a container that a plan may take.
+type victim struct {
+	id     ids.Container
+	size   resource.Vector
+	node   *node
+	app    *app
+	holder *holder
+	donor  *donor
+
+	// warned is when its grace period began, or Never.
+	warned   int64
+	class    victimClass
+	appOrder int
+	priority int32
+}
+
+// compareVictims puts those that are warned already first, so that one round's choice stands in the next.
+func compareVictims(a, b victim) int {
+	return cmp.Or(cmp.Compare(a.warned, b.warned), cmp.Compare(a.class, b.class), cmp.Compare(a.appOrder, b.appOrder),
+		cmp.Compare(b.priority, a.priority), cmp.Compare(b.id.Sequence, a.id.Sequence))
+}
+
+func (pl *plan) victimOf(c *state.Container) (victim, bool) {
+	a, n := pl.apps[c.ID.App], pl.nodes[c.Node]
+	if pl.donors[a] == nil || c.Leaving() || n.partition != pl.partition || pl.skipped(n, pl.now) {
+		return victim{}, false
+	}
+	ask := a.Ask(c.Ask)
+	v := victim{
+		id: c.ID, size: ask.Size, node: n, app: a, holder: a.claimIn(pl.partition.label).holder, donor: pl.donors[a],
+		warned: cmp.Or(pl.state.Warned[c.ID], Never), class: ordinary, appOrder: pl.order[a], priority: ask.Priority,
+	}
+	if ask.Master {
+		v.class = mastersOwn
+	} else if ask.Label != pl.partition.label {
+		v.class = borrowing
+	}
+	return v, !ask.Master || pl.within == nil
+}
+
+// seat is a way to start one container: a node, and what must go for it.
+type seat struct {
+	node    *node
+	victims []victim
+	// displaced holds nodes whose ordinary reservation is dropped.
+	displaced []*node
+}
+
+// findSeat prefers a node with room anyway, and then the first in the order of victims that can be cleared.
+func (pl *plan) findSeat(t *taker, d *demand) (seat, bool) {
+	for ; d.spacious < len(pl.spacious); d.spacious++ {
+		if n := pl.spacious[d.spacious]; d.ask.Size.FitsIn(&pl.roomOn(n).free) {
+			if found, ok := pl.seatOn(n, t, d, nil); ok {
+				return found, true
+			}
+		}
+	}
+	for ; d.lead < len(pl.leads) && pl.work > 0; d.lead++ {
+		if lead := &pl.leads[d.lead]; pl.mayTake(*lead, d, nil) {
+			if found, ok := pl.seatOn(lead.node, t, d, lead); ok {
+				return found, true
+			}
+		}
+	}
+	return seat{}, false
+}
+
+// seatOn picks the victims that let a demand start on a node. A master goes only if it is the lead, when all else has been tried.
+func (pl *plan) seatOn(n *node, t *taker, d *demand, lead *victim) (seat, bool) {
+	found, here := seat{node: n}, pl.roomOn(n)
+	if pl.work--; pl.skipped(n, pl.now) || !usable(n, d.app, d.ask) || here.reserved != nil && !pl.mayDisplace(*here.reserved, d) {
+		return found, false
+	}
+	if here.reserved != nil {
+		found.displaced = append(found.displaced, n)
+	}
+	if here.reserved == nil || pl.askOf(*here.reserved) != d.ask {
+		found.displaced = append(found.displaced, pl.tradedFor(d)...)
+	}
+	if lacking := d.ask.Size.Minus(here.free); !lacking.IsZero() {
+		for _, v := range pl.victimsOn(n) {
+			if lacking.Overlaps(&v.size) && (v.class != mastersOwn || lead.class == mastersOwn) && pl.mayTake(v, d, found.victims) {
+				found.victims, lacking = append(found.victims, v), lacking.Minus(v.size)
+			}
+		}
+		if !lacking.IsZero() {
+			return found, false
+		}
+		found.spareTheNeedless(here.free, d.ask.Size)
+	}
+	return found, pl.makeWayUnderLimits(&found, d) && !pl.wouldTurnTheTables(found, t, d)
+}
+
+func (pl *plan) victimsOn(n *node) (victims []victim) {
+	for c := range pl.state.ContainersOn(n.Node) {
+		pl.work--
+		if v, ok := pl.victimOf(c); ok {
+			victims = append(victims, v)
+		}
+	}
+	slices.SortFunc(victims, compareVictims)
+	return victims
+}
+
+// spareTheNeedless drops the victims that a later, larger one has made needless.
+func (s *seat) spareTheNeedless(free, size resource.Vector) {
+	for _, v := range s.victims {
+		free = free.Add(v.size)
+	}
+	for i, v := range slices.Backward(slices.Clone(s.victims)) {
+		if without := free.Sub(v.size); size.FitsIn(&without) {
+			free, s.victims = without, slices.Delete(s.victims, i, i+1)
+		}
+	}
+}
+
+// mayDisplace lets a starved ask push aside a reservation that is beyond its own queue's guarantee, or in its own leaf a donor's.
+func (pl *plan) mayDisplace(r state.Reservation, d *demand) bool {
+	other := pl.apps[r.App]
+	if leaf := other.queue.shareIn(pl.partition); pl.within == nil && leaf != d.holder.leaf {
+		return pl.survey.above(pl.used[leaf], leaf.guarantee) && !leaf.queue.NoPreemption
+	}
+	return pl.askOf(r) == d.ask || pl.within != nil && pl.donors[other] != nil
+}
+
+// tradedFor returns the node of one of the demand's own ordinary reservations, which a seat elsewhere replaces.
+func (pl *plan) tradedFor(d *demand) []*node {
+	for _, number := range d.ask.Reservations {
+		pl.work--
+		if n := pl.nodes[number]; n.partition == pl.partition && pl.roomOn(n).reserved != nil && pl.askOf(*pl.roomOn(n).reserved) == d.ask {
+			return []*node{n}
+		}
+	}
+	return nil
+}
+
+// mayTake reports whether a victim may go for a demand, beside others that its seat takes already.
+func (pl *plan) mayTake(v victim, d *demand, beside []victim) bool {
+	pl.work -= 1 + len(beside)
+	onDemand := pl.killing && pl.config.Preemption.Lazy
+	switch {
+	case pl.picked[v.id] || v.app == d.app || pl.killing && (v.warned == Never || pl.now-v.warned < pl.wait):
+		return false
+	case !onDemand && (!pl.calc.Fits(&v.size, &pl.budget) || !v.size.Overlaps(new(pl.calc.Counted(v.donor.take)))):
+		return false
+	case pl.within != nil && v.holder == d.holder && v.app.priority >= d.app.priority:
+		return false
+	}
+	left, usersLeft := *v.donor, nothing
+	if left.user != nil {
+		usersLeft, left.user = left.user.spare.Sub(v.size), nil
+	}
+	for _, other := range beside {
+		if other.id == v.id {
+			return false
+		}
+		if other.donor == v.donor {
+			left.give(other)
+		}
+		if other.holder == v.holder {
+			usersLeft = usersLeft.Sub(other.size)
+		}
+	}
+	above := func(amount resource.Vector) bool { return pl.survey.above(amount.Max(nothing), nothing) }
+	return v.size.Overlaps(new(pl.calc.Counted(left.spare))) && (v.class != mastersOwn || above(left.masters)) && (v.donor.user == nil || above(usersLeft))
+}
+
+// makeWayUnderLimits adds victims, from any node, until the user's limit and every queue's maximum allow the demand.
+func (pl *plan) makeWayUnderLimits(found *seat, d *demand) bool {
+	h, total := d.holder, &pl.partition.total
+	limit := pl.weighted(h.user, h.leaf.userLimit[own])
+	usersOwn := func(other *holder) bool { return other == h }
+	if !pl.makeWay(found, d, usersOwn, pl.usedBy[h], func(used resource.Vector) bool { return pl.calc.Compare(total, &used, &limit) <= 0 }) {
+		return false
+	}
+	// The nodes themselves bound the root.
+	for sh := h.leaf; sh.parent != nil; sh = sh.parent {
+		below := func(other *holder) bool { return other.leaf.within(sh) }
+		if !pl.makeWay(found, d, below, pl.used[sh], func(used resource.Vector) bool { return pl.calc.Fits(&d.ask.Size, new(sh.maximum.Sub(used))) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// makeWay adds victims that count towards some usage, until that is low enough.
+func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used resource.Vector, enough func(resource.Vector) bool) bool {
+	for _, v := range found.victims {
+		if counts(v.holder) {
+			used = used.Sub(v.size)
+		}
+	}
+	for _, n := range found.displaced {
+		if r := *pl.roomOn(n).reserved; counts(pl.apps[r.App].claimIn(pl.partition.label).holder) {
+			used = used.Sub(pl.askOf(r).Size)
+		}
+	}
+	for i := 0; i < len(pl.leads) && pl.work > 0 && !enough(used); i++ {
+		if v := pl.leads[i]; pl.mayTake(v, d, found.victims) && counts(v.holder) {
+			found.victims, used = append(found.victims, v), used.Sub(v.size)
+		}
+	}
+	return enough(used)
+}
+
+// wouldTurnTheTables reports whether a seat would leave a donor short and the taker with too much, so that they would take turns for ever.
+func (pl *plan) wouldTurnTheTables(found seat, t *taker, d *demand) bool {
+	if pl.within != nil || !pl.survey.above(t.has.Add(d.ask.Size), t.tolerated) {
+		return false
+	}
+	return slices.ContainsFunc(found.victims, func(v victim) bool {
+		left := pl.used[v.holder.leaf]
+		for _, other := range found.victims {
+			if other.donor == v.donor {
+				left = left.Sub(other.size)
+			}
+		}
+		return pl.survey.above(v.holder.leaf.guarantee, left)
+	})
+}
