@@ -67,22 +67,23 @@ final class Manager implements AutoCloseable {
   final Monitors monitors = new Monitors(this);
   private Settings settings;
 
-  Manager(Settings settings, Map<String, Boolean> exclusiveLabels) throws Refusal {
+  private Manager(Settings settings) {
     this.settings = settings;
+  }
+
+  static Manager create(Settings settings, Map<String, Boolean> exclusiveLabels) throws Refusal {
+    Manager manager = null;
     try {
       YarnConfiguration conf = settings.toHadoop();
+      // This comes first, since even the constructors of Hadoop's parts build resources.
       ResourceUtils.resetResourceTypes(conf);
-      fillContext(conf);
-      routeEvents();
-      addLabels(conf, exclusiveLabels);
-      scheduler.setConf(conf);
-      scheduler.setRMContext(context);
-      scheduler.setClock(clock);
-      scheduler.init(conf);
-      addProtocols(conf);
-      monitors.configure(settings.monitorPolicies());
+      manager = new Manager(settings);
+      manager.init(conf, exclusiveLabels);
+      return manager;
     } catch (IOException | ReflectiveOperationException | RuntimeException e) {
-      close();
+      if (manager != null) {
+        manager.close();
+      }
       throw new Refusal(e);
     }
   }
@@ -119,6 +120,19 @@ final class Manager implements AutoCloseable {
     YarnAuthorizationProvider.destroy();
     QueueMetrics.clearQueueMetrics();
     DefaultMetricsSystem.shutdown();
+  }
+
+  private void init(YarnConfiguration conf, Map<String, Boolean> exclusiveLabels)
+      throws IOException, ReflectiveOperationException {
+    fillContext(conf);
+    routeEvents();
+    addLabels(conf, exclusiveLabels);
+    scheduler.setConf(conf);
+    scheduler.setRMContext(context);
+    scheduler.setClock(clock);
+    scheduler.init(conf);
+    addProtocols(conf);
+    monitors.configure(settings.monitorPolicies());
   }
 
   private void fillContext(YarnConfiguration conf) {

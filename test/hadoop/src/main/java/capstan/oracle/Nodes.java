@@ -86,8 +86,9 @@ final class Nodes {
   /** Starts a container, which runs for ever if its duration is null. */
   void launch(Container container, Long duration) {
     ContainerId id = container.getId();
+    // The scheduler's node is not told. It would keep the room of a killed container that it
+    // knew to be launched until a heartbeat reported the exit.
     manager.scheduler.getCurrentAttemptForContainer(id).containerLaunchedOnNode(id, container.getNodeId());
-    manager.scheduler.getNode(container.getNodeId()).containerStarted(id);
     if (duration != null) {
       endings.computeIfAbsent(manager.clock.getTime() + duration, time -> new ArrayList<>()).add(id);
     }

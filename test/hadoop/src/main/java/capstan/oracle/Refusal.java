@@ -10,7 +10,7 @@ final class Refusal extends Exception {
     while (root.getCause() != null) {
       root = root.getCause();
     }
-    if (root instanceof NullPointerException) {
+    if (root instanceof NullPointerException || root instanceof IndexOutOfBoundsException) {
       // Some input does make Hadoop stumble, but so would a part that Manager has left out.
       root.printStackTrace();
     }

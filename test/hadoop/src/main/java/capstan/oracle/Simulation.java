@@ -39,7 +39,7 @@ final class Simulation implements AutoCloseable {
 
   Simulation(Scenario scenario) throws Refusal {
     this.scenario = scenario;
-    manager = new Manager(Settings.of(scenario), scenario.clusterLabels());
+    manager = Manager.create(Settings.of(scenario), scenario.clusterLabels());
     manager.dispatcher.on(AMLauncherEventType.class, this::launchMaster);
     nodes = new Nodes(manager, scenario.allNodes());
     try {
