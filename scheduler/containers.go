@@ -75,15 +75,19 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 	if !a.IsJob() && c.Phase == state.Stopping {
 		status, diagnostics = ExitAborted, released
 	}
-	if again {
-		if a.reopened = true; a.Ask(c.Ask).Count == 0 {
-			s.restartMissing(a, c.Ask)
-		}
+	ask := a.Ask(c.Ask)
+	if again && ask.Count == 0 {
+		s.restartMissing(a, ask.Number)
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerEnded{ContainerEnded: &logpb.ContainerEnded{
 		App: c.ID.App, Attempt: c.ID.Attempt, Sequence: c.ID.Sequence,
 		Outcome: outcome, ExitStatus: status, Diagnostics: Clip(diagnostics, maxContainerDiagnostics), AskAgain: again,
 	}}})
+	if again {
+		// The ask has its places back too.
+		a.reopened = true
+		s.dropUnusable(a, ask)
+	}
 	s.touchApp(a)
 	s.touchNode(n)
 	if a.IsJob() && !a.Ended() && a.Containers() == 0 && len(a.Outstanding) == 0 {

@@ -81,7 +81,11 @@ func (s *Scheduler) explainPending(a *app) Explanation {
 	h, leaf := c.holder, c.holder.leaf
 	size, limits := resource.FromList(a.Spec.GetMasterSize()), s.masterLimitsOf(leaf)
 	key, share := leaf.key("maximum-am-resource-percent"), leaf.queue.MasterShare(leaf.partition.label)
-	if s.masterObstacle(h, size, limits) == UserMasterLimit {
+	obstacle := s.masterObstacle(h, size, limits)
+	if obstacle == NotWaiting {
+		return notYet(MasterLimit, "the AM limits of %s have risen since they kept it out; they are looked at again when an app there comes or goes, or the nodes or configuration change", leaf.queue.Path)
+	}
+	if obstacle == UserMasterLimit {
 		return notYet(UserMasterLimit, "%s's masters in %s hold %s, and with this one's %s would exceed the user's AM limit of %s "+
 			"(the guarantee of %s × %v × user-limit-factor %v, shared among %d users); wait for one to end, or raise %s or %s",
 			a.user.name, leaf.queue.Path, s.counted(h.mastersUsed), s.counted(size), s.counted(s.userMasterLimit(h, limits)),

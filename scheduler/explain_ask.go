@@ -125,7 +125,7 @@ func (s *Scheduler) explainLimits(c *claim, ask *state.Ask, _ census) (Explanati
 // explainRoom looks for the lack of room now.
 func (s *Scheduler) explainRoom(c *claim, ask *state.Ask, nodes census) (Explanation, bool) {
 	leaf, root := c.holder.leaf, c.holder.leaf.partition.shares[0]
-	switch rootHasRoom := s.fitsUnder(root, &root.maximum, &ask.Size, s.tradable(&c.reserved)); {
+	switch rootHasRoom := !s.full(root, &root.maximum, &c.reserved) && s.fitsUnder(root, &root.maximum, &ask.Size, s.tradable(&c.reserved)); {
 	case len(nodes.roomy) > 0 && rootHasRoom:
 		return Explanation{}, false
 	case len(nodes.roomy) == 0 && nodes.spurned > 0:
@@ -161,12 +161,23 @@ func (s *Scheduler) outlook(leaf *share, ask *state.Ask) string {
 // explainOrder runs the real search on the nodes that have room, since no limit of the app's own binds.
 func (s *Scheduler) explainOrder(c *claim, ask *state.Ask, nodes census) Explanation {
 	v := search{Scheduler: s, now: s.now, partition: c.holder.leaf.partition, candidates: nodes.roomy, retryAt: Never}
-	if _, large, _ := v.choose(c.app, ask); large == nil {
+	best, _, _ := v.choose(c.app, ask)
+	if best == nil {
 		return notYet(Locality, "%d nodes have room, but it waits up to %v for one of its %d preferred hosts and racks; lower %snode-locality-delay to wait less",
 			len(nodes.roomy), s.config.Liveness.Heartbeat, ask.Wanted, keyPrefix)
 	}
-	if v.run() || v.blocker == nil {
+	if v.candidates = []*node{best}; s.config.Async.MultiNode {
+		v.candidates = v.partition.byUsage
+	}
+	switch {
+	case !s.config.ContinueLooking && s.gateOpens(c.app, ask) > s.now:
+		return notYet(NoNodeFits, "it waits for room on node %s, which it has reserved, though %d others have room; set %sreservations-continue-look-all-nodes to let it move",
+			s.nodes[ask.Reservations[0]].Spec.GetName(), len(nodes.roomy), keyPrefix)
+	case v.run():
 		return Explanation{Reason: NotWaiting, Message: fmt.Sprintf("%d nodes have room, and it is being served in its turn", len(nodes.roomy))}
+	case v.blocker == nil:
+		return notYet(ClusterFull, "%d nodes have room, but its queue has all that the others leave it (%s); %s",
+			len(nodes.roomy), s.holdersBelow(v.partition.shares[0]), s.outlook(c.holder.leaf, ask))
 	}
 	return notYet(QueueOrder, "%d nodes have room, but it is kept for %s in queue %s, which comes first and asks for more than its queue can have now; see `capstan app why %[2]s`",
 		len(nodes.roomy), s.AppName(v.blocker.Number), v.blocker.Queue)

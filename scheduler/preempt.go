@@ -105,7 +105,7 @@ func (r *round) betweenQueues(v *survey, books *books) *plan {
 			limit = v.smaller(limit, leaf.guarantee)
 		}
 		if has := books.allocatedIn(leaf.share); leaf.accessible && v.above(limit, has) {
-			pl.addTaker(&taker{leaf: leaf.share, has: has, limit: limit, tolerated: limit.Max(leaf.guarantee).Scale(1 + settings.DeadZone)}, leaf.claims[own])
+			pl.addTaker(&taker{leaf: leaf.share, has: has, limit: limit}, leaf.claims[own])
 		}
 	}
 	return pl

@@ -13,7 +13,9 @@ type books struct {
 	// used is each share's and holder's usage. It includes the reservations that have not been displaced.
 	used   map[*share]resource.Vector
 	usedBy map[*holder]resource.Vector
-	rooms  map[*node]*room
+	// reservedBy is the part of usedBy that is such reservations.
+	reservedBy map[*holder]resource.Vector
+	rooms      map[*node]*room
 	// spacious holds the nodes that may have room without a victim.
 	spacious []*node
 
@@ -39,7 +41,7 @@ func newBooks(r *round, p *partition) *books {
 	b := &books{
 		round: r, partition: p, used: map[*share]resource.Vector{}, usedBy: map[*holder]resource.Vector{}, rooms: map[*node]*room{},
 		held: map[*claim]resource.Vector{}, heldIn: map[*share]resource.Vector{}, seats: map[*state.Ask]uint32{},
-		taken: map[*share]resource.Vector{}, takenFrom: map[*app]resource.Vector{},
+		reservedBy: map[*holder]resource.Vector{}, taken: map[*share]resource.Vector{}, takenFrom: map[*app]resource.Vector{},
 	}
 	for _, sh := range p.shares {
 		b.used[sh] = sh.used.Sub(sh.leaving)
@@ -53,10 +55,10 @@ func newBooks(r *round, p *partition) *books {
 		}
 		b.spacious = append(b.spacious, n)
 		for _, reservation := range n.Reservations {
-			if ask := r.askOf(reservation); reservation.Hold {
-				b.keep(n, r.apps[reservation.App].claimIn(p.label), ask)
+			if c, ask := r.apps[reservation.App].claimIn(p.label), r.askOf(reservation); reservation.Hold {
+				b.keep(n, c, ask)
 			} else {
-				b.roomOn(n).reserved = &reservation
+				b.roomOn(n).reserved, b.reservedBy[c.holder] = &reservation, b.reservedBy[c.holder].Add(ask.Size)
 			}
 		}
 	}

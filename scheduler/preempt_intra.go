@@ -18,8 +18,8 @@ type dealt struct {
 // limit, and makes a plan in which apps above their deal give to those below.
 func (r *round) withinQueue(v *survey, leaf *standing, books *books) *plan {
 	settings := r.config.Preemption.IntraQueue
-	pl := &plan{books: books, survey: v, wait: r.config.Preemption.Wait.Milliseconds(), donors: map[*app]*donor{}, within: leaf.share}
 	apps, limits := r.deal(v, leaf, books)
+	pl := &plan{books: books, survey: v, wait: r.config.Preemption.Wait.Milliseconds(), donors: map[*app]*donor{}, within: leaf.share, userLimits: limits}
 
 	allowance := leaf.guarantee.Scale(settings.Limit).Minus(books.taken[leaf.share])
 	users := map[*holder]*donor{}

@@ -16,6 +16,8 @@ type plan struct {
 	wait int64
 	// within is the leaf, if the plan is within one.
 	within *share
+	// userLimits then holds what each user would be limited to if all of them asked.
+	userLimits map[*holder]resource.Vector
 
 	// donors is keyed by each app that may lose containers.
 	donors map[*app]*donor
@@ -43,9 +45,7 @@ type donor struct {
 type taker struct {
 	leaf       *share
 	has, limit resource.Vector
-	// tolerated, between queues, is how much it can have without becoming a donor in turn.
-	tolerated resource.Vector
-	demands   []*demand
+	demands    []*demand
 }
 
 // demand is one outstanding ask of a taker.
@@ -183,8 +183,9 @@ func (pl *plan) take(t *taker, d *demand, found seat) {
 	for _, n := range found.displaced {
 		reservation := *pl.roomOn(n).reserved
 		a, ask := pl.apps[reservation.App], pl.askOf(reservation)
-		pl.roomOn(n).reserved = nil
-		if pl.charge(a.claimIn(pl.partition.label).holder, ask.Size, -1); acts {
+		h := a.claimIn(pl.partition.label).holder
+		pl.roomOn(n).reserved, pl.reservedBy[h] = nil, pl.reservedBy[h].Sub(ask.Size)
+		if pl.charge(h, ask.Size, -1); acts {
 			pl.unreserve(n, a, ask)
 		}
 	}

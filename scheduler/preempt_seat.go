@@ -97,16 +97,18 @@ func (pl *plan) seatOn(n *node, t *taker, d *demand, lead *victim) (seat, bool) 
 	if here.reserved == nil || pl.askOf(*here.reserved) != d.ask {
 		found.displaced = append(found.displaced, pl.tradedFor(d)...)
 	}
-	if lacking := d.ask.Size.Minus(here.free); !lacking.IsZero() {
+	if !d.ask.Size.FitsIn(&here.free) {
+		free := here.free
 		for _, v := range pl.victimsOn(n) {
+			lacking := d.ask.Size.Minus(free).Min(d.ask.Size)
 			if lacking.Overlaps(&v.size) && (v.class != mastersOwn || lead.class == mastersOwn) && pl.mayTake(v, d, found.victims) {
-				found.victims, lacking = append(found.victims, v), lacking.Minus(v.size)
+				found.victims, free = append(found.victims, v), free.Add(v.size)
 			}
 		}
-		if !lacking.IsZero() {
+		if !d.ask.Size.FitsIn(&free) {
 			return found, false
 		}
-		found.spareTheNeedless(here.free, d.ask.Size)
+		found.spareTheNeedless(free, d.ask.Size)
 	}
 	return found, pl.makeWayUnderLimits(&found, d) && !pl.wouldTurnTheTables(found, t, d)
 }
@@ -122,11 +124,8 @@ func (pl *plan) victimsOn(n *node) (victims []victim) {
 	return victims
 }
 
-// spareTheNeedless drops the victims that a later, larger one has made needless.
+// spareTheNeedless drops the victims that a later, larger one has made needless, given the room that all of them leave.
 func (s *seat) spareTheNeedless(free, size resource.Vector) {
-	for _, v := range s.victims {
-		free = free.Add(v.size)
-	}
 	for i, v := range slices.Backward(slices.Clone(s.victims)) {
 		if without := free.Sub(v.size); size.FitsIn(&without) {
 			free, s.victims = without, slices.Delete(s.victims, i, i+1)
@@ -223,18 +222,40 @@ func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used 
 	return enough(used)
 }
 
-// wouldTurnTheTables reports whether a seat would leave a donor short and the taker with too much, so that they would take turns for ever.
+// wouldTurnTheTables reports whether a seat would give one of its victims a claim
+// on the taker. Containers are whole, so Hadoop's amounts alone can make two take turns for ever.
 func (pl *plan) wouldTurnTheTables(found seat, t *taker, d *demand) bool {
-	if pl.within != nil || !pl.survey.above(t.has.Add(d.ask.Size), t.tolerated) {
-		return false
-	}
 	return slices.ContainsFunc(found.victims, func(v victim) bool {
-		left := pl.used[v.holder.leaf]
+		var lost resource.Vector
 		for _, other := range found.victims {
 			if other.donor == v.donor {
-				left = left.Sub(other.size)
+				lost = lost.Add(other.size)
 			}
 		}
-		return pl.survey.above(v.holder.leaf.guarantee, left)
+		switch above := pl.survey.above; {
+		case pl.within != nil:
+			return !pl.outranks(d, v)
+		case pl.survey.balance:
+			return !pl.calc.Fits(&lost, &v.donor.spare)
+		default:
+			leaf := v.holder.leaf
+			return above(t.has.Add(d.ask.Size), t.leaf.guarantee.Scale(1+pl.config.Preemption.DeadZone)) &&
+				above(leaf.guarantee, pl.used[leaf].Sub(leaf.reserved).Sub(lost))
+		}
 	})
+}
+
+// outranks reports whether a demand has the better claim within a leaf: by
+// priority while its user stays within the limit, or by leaving the two users more even.
+func (pl *plan) outranks(d *demand, v victim) bool {
+	if d.holder == v.holder {
+		return true
+	}
+	total, after := &pl.partition.total, pl.usedBy[d.holder].Sub(pl.reservedBy[d.holder]).Add(d.ask.Size)
+	if pl.config.Preemption.IntraQueue.PriorityFirst && d.app.before(v.app) && !pl.survey.above(after, pl.userLimits[d.holder]) {
+		return true
+	}
+	before := pl.usedBy[v.holder].Sub(pl.reservedBy[v.holder])
+	return pl.survey.above(before, pl.userLimits[v.holder]) &&
+		pl.calc.Share(total, &after)*v.app.user.weight < pl.calc.Share(total, &before)*d.app.user.weight
 }

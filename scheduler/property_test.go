@@ -3,7 +3,10 @@ package scheduler_test
 import (
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -11,6 +14,7 @@ import (
 	"capstan/scheduler"
 	"capstan/scheduler/ids"
 	. "capstan/scheduler/schedulertest"
+	"capstan/scheduler/state"
 )
 
 const seeds, steps = 60, 500
@@ -87,8 +91,11 @@ func TestAnIdleThreadHasMissedNothing(t *testing.T) {
 			}
 			if step%25 == 0 {
 				// Applying the same configuration rebuilds the index, and keeps the clocks.
+				w.Drain()
 				w.Amend()
-				if request, found := w.Propose(scheduler.NewWalker(1)); found {
+				// Its sweep may activate a master that the limits have since made room for.
+				activated := slices.ContainsFunc(w.Undrained(), func(r *logpb.Record) bool { return r.GetAttemptActivated() != 0 })
+				if request, found := w.Propose(scheduler.NewWalker(1)); found && !activated {
 					t.Fatalf("step %d: the index hid %+v", step, request)
 				}
 			}
@@ -108,5 +115,61 @@ func TestOneSeedGivesOneLog(t *testing.T) {
 		if !proto.Equal(run(seed), run(seed)) {
 			t.Errorf("seed %d gave two different logs", seed)
 		}
+	}
+}
+
+func TestEveryWaitHasAReason(t *testing.T) {
+	reasons := map[scheduler.Reason]bool{}
+	eachSeed(t, func(t *testing.T, w *Workload) {
+		for step := range steps {
+			if w.Step(); step%10 != 0 {
+				continue
+			}
+			w.Schedule()
+			for app := range w.State().Apps(0) {
+				why := w.Explain(app.Number)
+				waits := !app.Ended() && (app.Phase != state.Active || len(app.Outstanding) > 0)
+				if reasons[why.Reason] = true; waits == (why.Reason == scheduler.NotWaiting) || strings.Contains(why.Message, "%!") {
+					t.Fatalf("step %d: app %d, in phase %d with %d asks, is explained as %+v", step, app.Number, app.Phase, len(app.Outstanding), why)
+				}
+			}
+		}
+	})
+	if len(reasons) != 12 {
+		t.Errorf("only these reasons came up: %v", reasons)
+	}
+}
+
+// With no new demand and no task ending, preemption must come to rest, and each kill must have let something start.
+func TestPreemptionKillsOnlyForAnAskThatStartsAndComesToRest(t *testing.T) {
+	kills := 0
+	eachSeed(t, func(t *testing.T, w *Workload) {
+		for range steps / 2 {
+			w.Step()
+		}
+		w.Amend("yarn.resourcemanager.scheduler.monitor.enable=true", "yarn.am.liveness-monitor.expiry-interval-ms=900000",
+			"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms=900000")
+		clear(w.Silent)
+		w.Live(2 * time.Second)
+		for second := range 200 {
+			w.Drain()
+			w.Live(time.Second)
+			var killed, held, started int
+			for _, record := range w.Drain().Records {
+				if record.GetContainerStopping().GetPreempted() {
+					killed++
+				} else if record.GetNodeReserved().GetHold() {
+					held++
+				} else if record.GetContainerAllocated() != nil {
+					started++
+				}
+			}
+			if kills += killed; killed > 0 && (held == 0 || started == 0 || second > 150) {
+				t.Fatalf("second %d: %d kills gave %d holds and %d starts", second, killed, held, started)
+			}
+		}
+	})
+	if kills == 0 {
+		t.Error("nothing was preempted")
 	}
 }

@@ -191,3 +191,25 @@ func (c *Cluster) Exit(container state.Container, status int32) {
 	c.ContainerExited(container.Node, scheduler.Exit{ID: container.ID, Status: status})
 	c.Settle()
 }
+
+// EndLeaving plays the nodes' part in every kill that is under way.
+func (c *Cluster) EndLeaving() {
+	for _, app := range slices.Collect(c.State().Apps(0)) {
+		for _, container := range c.Containers(app.Number) {
+			if container.Leaving() {
+				c.ContainerExited(container.Node, scheduler.Exit{ID: container.ID, Status: 143})
+			}
+		}
+	}
+	c.Settle()
+}
+
+// Live is Run, with killed containers exiting within the second.
+func (c *Cluster) Live(duration time.Duration) {
+	c.T.Helper()
+	for range duration / time.Second {
+		c.Run(time.Second)
+		c.EndLeaving()
+		c.Schedule()
+	}
+}
