@@ -100,11 +100,11 @@ func (p *parser) warnOfAppLimits(q *Queue) {
 	}
 }
 
-// warnOfUserCap speaks only where a maximum was chosen and the factor was not, which suggests that it was overlooked.
+// warnOfUserCap speaks only where a maximum below 100 was chosen and the factor was not, which suggests that it was overlooked.
 func (p *parser) warnOfUserCap(q *Queue) {
 	s := q.shares[0]
 	chosen := slices.ContainsFunc([]string{q.key(userLimitFactor), prefix + userLimitFactor}, func(key string) bool { return p.read[key] })
-	if s.maximum.set && !chosen && s.whole > 0 && s.wholeCeiling > s.whole+sumTolerance {
+	if s.ceiling < 1 && !chosen && s.whole > 0 && s.wholeCeiling > s.whole+sumTolerance {
 		p.note("one user cannot reach this maximum, because "+userLimitFactor+" is 1 unless set; raise that, or give -1 for no cap", maximumCapacity, q.key(maximumCapacity))
 	}
 }

@@ -35,7 +35,9 @@ func (a applicant) follow(r *rule) (string, error) {
 	case r.action == reject:
 		return "", errors.New("it refuses such apps")
 	case r.action == setDefault:
-		a.variables[varDefault] = a.fillText(r.target)
+		// It may refer to itself, and so is cut once it is too long for a path.
+		name := a.fillText(r.target)
+		a.variables[varDefault] = name[:min(len(name), maxPathBytes+1)]
 		return "", nil
 	}
 	path, err := a.cfg.leafPath(a.fillPath(r.target), r.create)

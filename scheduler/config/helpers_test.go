@@ -28,7 +28,7 @@ const (
 	nested    = twoLeaves + "root.a.queues=x,y; root.a.x.capacity=25; root.a.y.capacity=75;"
 )
 
-func parsed(t *testing.T, properties Properties) *Config {
+func parsed(t testing.TB, properties Properties) *Config {
 	t.Helper()
 	cfg, _, err := Parse(properties)
 	if err != nil {

@@ -81,6 +81,9 @@ func (c *Config) placeAsAsked(name string) (Placement, error) {
 
 // fullPath expands the first part of a name, which may be any queue's short name.
 func (c *Config) fullPath(name string) (string, error) {
+	if len(name) > maxPathBytes {
+		return "", fmt.Errorf("the path %s is longer than %d bytes", shown(name), maxPathBytes)
+	}
 	if slices.Contains(strings.Split(name, "."), "") {
 		return "", fmt.Errorf("the path %s has an empty part", shown(name))
 	}
