@@ -148,9 +148,7 @@ type Queue struct {
 	// MinimumUserLimit is in percent.
 	MinimumUserLimit float32
 	// UserLimitFactor is -1 where the cap is lifted.
-	UserLimitFactor    float32
-	MaximumApps        int
-	MaximumAppsPerUser int
+	UserLimitFactor float32
 
 	// index is the queue's place in Config.Queues.
 	index int
@@ -174,22 +172,5 @@ type Queue struct {
 	intraQueueShield bool
 }
 
-// Share is a queue's part of one partition. All its numbers are fractions.
-type Share struct {
-	// Capacity and Maximum are of the whole partition: the products from the root down.
-	Capacity float32
-	Maximum  float32
-	// Masters is maximum-am-resource-percent.
-	Masters float32
-}
-
-// Leaf reports whether the queue takes apps.
+// Leaf reports whether the queue takes apps. A parent that creates its children may have none yet.
 func (q *Queue) Leaf() bool { return len(q.Children) == 0 && q.creates == nothing }
-
-// Share returns the queue's part of a partition. The empty label is the default partition.
-func (q *Queue) Share(label string) Share {
-	if s := q.share(label); s != nil {
-		return Share{s.whole, s.wholeCeiling, s.masters}
-	}
-	return Share{Maximum: 1, Masters: q.MasterShare(label)}
-}

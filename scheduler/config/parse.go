@@ -88,9 +88,6 @@ func parse(properties Properties, positions map[string]position) (*Config, []str
 		p.advise()
 	}
 	p.explainUnread()
-	for _, q := range p.cfg.Queues {
-		q.MaximumApps, q.MaximumAppsPerUser = p.cfg.AppLimits(q, func(label string) float32 { return q.share(label).whole })
-	}
 	return p.cfg, p.warnings.list(), p.problems.err()
 }
 

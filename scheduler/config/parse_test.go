@@ -64,6 +64,7 @@ func TestQueuesMultiplyAndInherit(t *testing.T) {
 	expect(t, "order", paths(cfg.Queues), "root, root.a, root.a.x, root.a.y, root.b")
 	expect(t, "x", shareOf(t, cfg, "x", ""), [3]float32{100, 250, 0.5})
 	expect(t, "y", shareOf(t, cfg, "y", ""), [3]float32{300, 500, 0.1})
+	expect(t, "without a cluster", x.Share(""), Share{0.1, 0.25})
 	expect(t, "factors", []float32{x.UserLimitFactor, y.UserLimitFactor}, []float32{3, -1})
 	expect(t, "flags", []bool{x.Stopped, b.Stopped, b.Fair, b.SizeBasedWeight}, []bool{true, false, true, true})
 }

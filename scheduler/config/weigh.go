@@ -14,6 +14,19 @@ type tally struct {
 	given float32
 }
 
+// Share is a queue's part of a partition as far as percentages and weights tell
+// it, in fractions. An absolute capacity counts as 0, and an absolute maximum as
+// the parent's: those take a partition's size, and Config.Divide.
+type Share struct{ Capacity, Maximum float32 }
+
+// Share returns the queue's part of a partition that it has keys for. The empty label is the default partition.
+func (q *Queue) Share(label string) Share {
+	if s := q.share(label); s != nil {
+		return Share{s.whole, s.wholeCeiling}
+	}
+	return Share{}
+}
+
 // weigh works out what each share comes to. It is float32 throughout, since
 // truncating the product with a partition's size shows the last bit.
 func (c *Config) weigh() {
