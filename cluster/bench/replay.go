@@ -16,25 +16,25 @@ const longestTask = 10 * time.Second
 // Run submits all the trace's tasks together, each as a job of its own in the
 // queue of its qos, and measures the time until the last has finished.
 func (t *Trace) Run(ctx context.Context, options Options) (Result, error) {
-	var queues []string
-	for _, task := range t.tasks {
-		queues = append(queues, task.qos)
+	var nodes []*apipb.Registration
+	for i, node := range t.recorded.Nodes {
+		nodes = append(nodes, simulatedNode(i, resourcesOf(node.Size)))
 	}
-	slices.Sort(queues)
-	return measure(ctx, options, slices.Compact(queues), len(t.tasks), t.nodes, t.replay)
+	return measure(ctx, options, t.recorded.Classes(), len(t.recorded.Jobs), nodes, t.replay)
 }
 
 func (t *Trace) replay(ctx context.Context, r *run) (int64, time.Duration, error) {
-	longest := 1.0
-	for _, task := range t.tasks {
-		longest = max(longest, task.seconds)
+	jobs, longest := t.recorded.Jobs, time.Second
+	for _, job := range jobs {
+		longest = max(longest, job.Tasks[0].Duration)
 	}
-	r.Progress(fmt.Sprintf("running %d tasks", len(t.tasks)))
-	began, total := time.Now(), int64(len(t.tasks))
-	err := inParallel(ctx, len(t.tasks), func(ctx context.Context, i int) error {
-		task := t.tasks[i]
-		if _, err := r.submit(ctx, task.qos, 1, task.size, time.Duration(task.seconds/longest*float64(longestTask))); err != nil {
-			return fmt.Errorf("%s: %w", task.origin, err)
+	r.Progress(fmt.Sprintf("running %d tasks", len(jobs)))
+	began, total := time.Now(), int64(len(jobs))
+	err := inParallel(ctx, len(jobs), func(ctx context.Context, i int) error {
+		job := jobs[i]
+		scaled := time.Duration(job.Tasks[0].Duration.Seconds() / longest.Seconds() * float64(longestTask))
+		if _, err := r.submit(ctx, job.Class, 1, resourcesOf(job.Size), scaled); err != nil {
+			return fmt.Errorf("%s: %w", job.Origin, err)
 		}
 		return nil
 	})

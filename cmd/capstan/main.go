@@ -43,6 +43,7 @@ func rootCommand() *cobra.Command {
 		configCommand(),
 		raftCommand(),
 		devCommand(),
+		simCommand(),
 		benchCommand(),
 		clusterCommand(),
 		pkiCommand(),
