@@ -84,17 +84,13 @@ func (o overlay) locateError(err error, fallback place) error {
 // withLabels adds the properties that stand for the scenario's `labels`.
 func (s *Scenario) withLabels(written config.Properties) config.Properties {
 	properties := maps.Clone(written)
-	if len(s.declared) == 0 {
-		return properties
-	}
-	cfg, _, _ := config.Parse(written)
 	for _, label := range slices.Sorted(maps.Keys(s.declared)) {
-		if exclusive := s.declared[label]; !exclusive {
-			properties[keyNonExclusive] = strings.TrimPrefix(properties[keyNonExclusive]+","+label, ",")
-		} else if cfg != nil && !cfg.KnowsLabel(label) {
-			// Root has all of every label anyway, so this does no more than name it.
-			properties[keyPrefix+"root.accessible-node-labels."+label+".capacity"] = "100"
+		key := keyNonExclusive
+		if exclusive := s.declared[label]; exclusive {
+			// Root may use every label whatever its list says, so this does no more than make the label known.
+			key = keyPrefix + "root.accessible-node-labels"
 		}
+		properties[key] = strings.TrimPrefix(strings.TrimSpace(properties[key])+","+label, ",")
 	}
 	return properties
 }
