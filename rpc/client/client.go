@@ -107,7 +107,7 @@ func (c *Client) Invoke(caller context.Context, method string, request, reply an
 		if err != nil {
 			return c.explain(caller, err)
 		}
-		request = withRequestID(request, target.clusterNow().Add(min(limit+idMargin, longestID)))
+		request = withRequestID(request, c.clusterNow(target.replica).Add(min(limit+idMargin, longestID)))
 		attempt, done := wire.Within(ctx, target.ctx)
 		err = target.conn.Invoke(attempt, method, request, reply, options...)
 		done()
@@ -154,7 +154,7 @@ func (c *Client) explain(caller context.Context, err error) error {
 		return err
 	}
 	if caller.Err() != nil {
-		return fmt.Errorf("%w in time: %s", ErrNoAnswer, c.diagnose())
+		return fmt.Errorf("%w in time: %s", ErrNoAnswer, c.Diagnose())
 	}
-	return fmt.Errorf("%w within %v: %s", ErrNoAnswer, c.options.Timeout, c.diagnose())
+	return fmt.Errorf("%w within %v: %s", ErrNoAnswer, c.options.Timeout, c.Diagnose())
 }

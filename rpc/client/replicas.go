@@ -7,12 +7,9 @@ import (
 	"maps"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"capstan/proto/apipb"
 	"capstan/rpc/wire"
@@ -32,9 +29,10 @@ var errSilent = errors.New("it has gone silent")
 type replica struct {
 	address string
 	conn    *grpc.ClientConn
-	// view is nil unless the replica is answering, and heard is when it came.
-	view  *apipb.LeaderView
-	heard time.Time
+	// view is nil unless the replica is answering.
+	view *apipb.LeaderView
+	// clock is the cluster's time in its latest view, and heard ours when that came.
+	clock, heard time.Time
 	// err is why it is not answering.
 	err error
 	// awaited is true while its first connection is given time.
@@ -46,11 +44,13 @@ type target struct {
 	*replica
 	ctx     context.Context
 	abandon context.CancelFunc
-	// clock is a time on the cluster's clock, which was read at clockRead on ours.
-	clock, clockRead time.Time
 }
 
-func (t *target) clusterNow() time.Time { return t.clock.Add(time.Since(t.clockRead)) }
+func (c *Client) clusterNow(r *replica) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return r.clock.Add(time.Since(r.heard))
+}
 
 // add starts watching an address, unless it is known. The caller holds the mutex.
 func (c *Client) add(address string) error {
@@ -99,7 +99,8 @@ func (c *Client) watch(r *replica) error {
 }
 
 func (c *Client) learn(r *replica, view *apipb.LeaderView) {
-	r.view, r.heard, r.err, r.awaited = view, time.Now(), nil, false
+	r.view, r.err, r.awaited = view, nil, false
+	r.clock, r.heard = time.UnixMilli(view.GetNow()), time.Now()
 	for _, name := range slices.Sorted(maps.Keys(view.GetReplicas())) {
 		if name != view.GetName() {
 			// A replica whose address cannot be dialled is still reached through the others.
@@ -127,7 +128,7 @@ func (c *Client) update(change func()) {
 		c.target = nil
 	}
 	if c.target == nil && best != nil && !c.awaitsLeaderOf(best) {
-		c.target = &target{replica: best, clock: time.UnixMilli(best.view.GetNow()), clockRead: best.heard}
+		c.target = &target{replica: best}
 		c.target.ctx, c.target.abandon = context.WithCancel(c.ctx)
 	}
 	close(c.changed)
@@ -173,43 +174,6 @@ func (c *Client) awaitTarget(ctx context.Context) (*target, error) {
 		case <-ctx.Done():
 		case <-c.ctx.Done():
 		}
-	}
-}
-
-// rejection is an error if TLS has failed with every replica, which waiting will not cure.
-func (c *Client) rejection() error {
-	for _, r := range c.replicas {
-		// gRPC keeps only the text of a handshake's error.
-		if r.err == nil || !strings.Contains(r.err.Error(), "tls: ") {
-			return nil
-		}
-	}
-	return status.Errorf(codes.Unauthenticated, "TLS with %s failed; use credentials from this cluster's CA: %s",
-		c.replicas[0].address, status.Convert(c.replicas[0].err).Message())
-}
-
-// diagnose says why no answer comes.
-func (c *Client) diagnose() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var silent []string
-	var newest *replica
-	for _, r := range c.replicas {
-		if r.view == nil {
-			silent = append(silent, r.address)
-		} else if newest == nil || r.rank() > newest.rank() {
-			newest = r
-		}
-	}
-	switch {
-	case newest == nil:
-		return fmt.Sprintf("no server answers at %s; check that the servers run, and their addresses", strings.Join(silent, ", "))
-	case newest.view.GetLeader() != "":
-		return fmt.Sprintf("the leader, %s, did not finish the call; see `capstan raft status`", newest.view.GetLeader())
-	case len(silent) == 0:
-		return "the replicas have no quorum, and so no leader; see `capstan raft status`"
-	default:
-		return fmt.Sprintf("the replicas have no quorum, and so no leader; start the servers at %s, and see `capstan raft status`", strings.Join(silent, ", "))
 	}
 }
 

@@ -1,0 +1,52 @@
+package client
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// failsTLS goes by the text, which is all that gRPC keeps of a handshake's error.
+func (r *replica) failsTLS() bool { return r.err != nil && strings.Contains(r.err.Error(), "tls: ") }
+
+func (r *replica) tlsAdvice() string {
+	return fmt.Sprintf("TLS with %s failed; use credentials from this cluster's CA: %s", r.address, status.Convert(r.err).Message())
+}
+
+// rejection is an error if TLS has failed with every replica, which waiting will not cure. The caller holds the mutex.
+func (c *Client) rejection() error {
+	if slices.ContainsFunc(c.replicas, func(r *replica) bool { return !r.failsTLS() }) {
+		return nil
+	}
+	return status.Error(codes.Unauthenticated, c.replicas[0].tlsAdvice())
+}
+
+// Diagnose says why a call gets no answer, going by what the replicas are doing now.
+func (c *Client) Diagnose() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var silent []string
+	var newest *replica
+	for _, r := range c.replicas {
+		if r.view == nil {
+			silent = append(silent, r.address)
+		} else if newest == nil || r.rank() > newest.rank() {
+			newest = r
+		}
+	}
+	switch refusing := slices.IndexFunc(c.replicas, (*replica).failsTLS); {
+	case newest == nil && refusing >= 0:
+		return c.replicas[refusing].tlsAdvice()
+	case newest == nil:
+		return fmt.Sprintf("no server answers at %s; check that the servers run, and their addresses", strings.Join(silent, ", "))
+	case newest.view.GetLeader() != "":
+		return fmt.Sprintf("the leader, %s, did not finish the call; see `capstan raft status`", newest.view.GetLeader())
+	case len(silent) == 0:
+		return "the replicas have no quorum, and so no leader; see `capstan raft status`"
+	default:
+		return fmt.Sprintf("the replicas have no quorum, and so no leader; start the servers at %s, and see `capstan raft status`", strings.Join(silent, ", "))
+	}
+}
