@@ -69,7 +69,8 @@ func Run(ctx context.Context, options Options) (err error) {
 		registration.Containers = append(registration.Containers, c.id.Proto())
 	}
 	n.link = link.New(link.Options{
-		Conn: options.Conn, Host: n, Nodes: []*apipb.Registration{registration}, Position: dir.Position(), Logger: options.Logger,
+		Conn: options.Conn, Diagnose: options.Diagnose, Logger: options.Logger,
+		Host: n, Nodes: []*apipb.Registration{registration}, Position: dir.Position(),
 	})
 	for c, process := range adopted {
 		n.running.Go(func() { n.watch(c, process) })

@@ -3,7 +3,6 @@ package agent
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 )
@@ -11,7 +10,7 @@ import (
 func TestTaskSeesOnlyItsOwnEnvironment(t *testing.T) {
 	f := newFixture(t).start()
 	spec := command("env")
-	spec.Command.Env = []string{"HOME=/elsewhere", "A=1", "A=two words", "CAPSTAN_NODE=forged"}
+	spec.Command.Env = []string{"HOME=/elsewhere", "A=1", "A=two words", "CAPSTAN_APP_ID=forged"}
 	job := f.launch(spec)
 	spec.TaskCount = 0
 	master := f.launch(spec)
@@ -19,9 +18,10 @@ func TestTaskSeesOnlyItsOwnEnvironment(t *testing.T) {
 	f.expectExit(master, 0, false, "")
 
 	user := ownAccount().name
-	common := "HOME=/elsewhere\nUSER=" + user + "\nLOGNAME=" + user + "\nPATH=" + standardPath + "\nA=two words\nCAPSTAN_NODE=n1\nCAPSTAN_CONTAINER_ID="
-	f.expectOutput(job, common+containerName(job)+"\nCAPSTAN_TASK_INDEX=3\nCAPSTAN_TASK_COUNT=5\n", "")
-	f.expectOutput(master, common+containerName(master)+"\n", "")
+	common := "HOME=/elsewhere\nUSER=" + user + "\nLOGNAME=" + user + "\nPATH=" + standardPath + "\nA=two words\n" +
+		"CAPSTAN_APP_ID=application_1700000000000_0001\nCAPSTAN_ATTEMPT_ID=appattempt_1700000000000_0001_000001\nCAPSTAN_CONTAINER_ID="
+	f.expectOutput(job, common+containerName(job)+"\nCAPSTAN_NODE=n1\nCAPSTAN_TASK_INDEX=3\nCAPSTAN_TASK_COUNT=5\n", "")
+	f.expectOutput(master, common+containerName(master)+"\nCAPSTAN_NODE=n1\n", "")
 }
 
 func TestSupervisorShowsNothingOfTheTasksEnvironment(t *testing.T) {
@@ -105,36 +105,6 @@ func TestKillFollowsTermAfterTheGrace(t *testing.T) {
 	f.line("ready")
 	f.kill(task)
 	f.expectExit(task, 137, false, "")
-}
-
-func TestLaunchWaitsForRoom(t *testing.T) {
-	f := newFixture(t).start()
-	large := func(script string) uint64 {
-		spec := f.script(script)
-		spec.Size.MemoryMb = 3000
-		return f.launch(spec)
-	}
-	first := large(`echo > ready; await go; echo first >> order`)
-	f.line("ready")
-	killed, second := large(`echo killed >> order`), large(`echo second >> order`)
-	f.expectExit(f.launch(command("true")), 0, false, "")
-	f.kill(killed)
-	f.expectExit(killed, 143, false, "before it started")
-	f.expectOutput(killed, "", "")
-	f.touch("go")
-	f.expectExit(first, 0, false, "")
-	f.expectExit(second, 0, false, "")
-	if order := strings.Fields(f.line("order")); strings.Join(order, " ") != "first second" {
-		t.Fatalf("ran %v", order)
-	}
-}
-
-func TestLaunchThatCanNeverFitIsGivenBack(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t).start()
-	spec := command("true")
-	spec.Size.Named = map[string]int64{"fpga": 1}
-	f.expectExit(f.launch(spec), -1, true, "1 fpga, and the node has 4G, 64 vcores")
 }
 
 // BenchmarkTrue is the time from a launch to its exit, for a command that does nothing.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -57,27 +56,22 @@ func (c *container) stopReason() (supervisor.Reason, bool) {
 
 // run takes a container from its launch to its exit.
 func (n *node) run(c *container, launch link.Launch) {
-	if !n.room.couldHold(c.Size) {
-		n.finish(c, n.botched(c, fmt.Errorf("it needs %v, and the node has %v", c.Size, n.options.Capacity)))
-		return
-	}
-	if n.room.reserve(c.wanted, c.Size) {
-		process, err := n.start(c, launch)
-		if err == nil {
+	err := n.room.reserve(c.wanted, c.Size)
+	if err == nil {
+		var process *supervisor.Process
+		if process, err = n.start(c, launch); err == nil {
 			n.watch(c, process)
 			return
 		}
 		n.room.release(c.Size)
-		if errors.Is(err, errRefusedUser) {
-			n.finish(c, supervisor.Result{Status: supervisor.StatusCannotRun, Diagnostics: err.Error()})
-			return
-		} else if c.wanted.Err() == nil {
-			n.finish(c, n.botched(c, err))
-			return
-		}
 	}
-	if reason, stopped := c.stopReason(); stopped {
+	switch reason, stopped := c.stopReason(); {
+	case errors.Is(err, errRefusedUser):
+		n.finish(c, supervisor.Result{Status: supervisor.StatusCannotRun, Diagnostics: err.Error()})
+	case stopped:
 		n.finish(c, notStarted(reason))
+	case n.watching.Err() == nil:
+		n.finish(c, n.botched(c, err))
 	}
 }
 
@@ -107,7 +101,7 @@ func (n *node) start(c *container, launch link.Launch) (*supervisor.Process, err
 	n.logger.Debug("starting a container", "container", c.name, "user", user.name)
 	return supervisor.Start(n.dir.RecordPath(c.id), supervisor.Spec{
 		Argv:    command.GetArgv(),
-		Env:     environment(user, launch, c.name, n.options.Name),
+		Env:     environment(user, launch, n.dir.Position().Cluster, n.options.Name),
 		Workdir: cmp.Or(command.GetWorkdir(), own),
 		User:    user.name, Credential: user.credential,
 		Stdout: stdout, Stderr: stderr, OutputLimit: outputLimit,

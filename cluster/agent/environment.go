@@ -7,16 +7,22 @@ import (
 
 	"capstan/cluster/agent/supervisor"
 	"capstan/cluster/link"
+	"capstan/scheduler/ids"
 )
 
 const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // environment returns all that a task sees. A later entry replaces an earlier one.
-func environment(user account, launch link.Launch, container, node string) []string {
+func environment(user account, launch link.Launch, cluster int64, node string) []string {
 	entries := slices.Concat(
 		[]string{"HOME=" + user.home, "USER=" + user.name, "LOGNAME=" + user.name, "PATH=" + standardPath},
 		launch.Spec.GetCommand().GetEnv(),
-		[]string{supervisor.IDVariable + "=" + container, "CAPSTAN_NODE=" + node},
+		[]string{
+			"CAPSTAN_APP_ID=" + ids.AppName(cluster, launch.ID.App),
+			"CAPSTAN_ATTEMPT_ID=" + ids.AttemptName(cluster, launch.ID.App, launch.ID.Attempt),
+			supervisor.IDVariable + "=" + launch.ID.Name(cluster),
+			"CAPSTAN_NODE=" + node,
+		},
 	)
 	if count := launch.Spec.GetTaskCount(); count > 0 {
 		entries = append(entries, fmt.Sprint("CAPSTAN_TASK_INDEX=", launch.Task), fmt.Sprint("CAPSTAN_TASK_COUNT=", count))

@@ -10,6 +10,7 @@ import (
 	"capstan/cluster/agent/datadir"
 	"capstan/cluster/agent/supervisor"
 	"capstan/cluster/link"
+	"capstan/proto/apipb"
 	"capstan/scheduler/ids"
 )
 
@@ -93,6 +94,13 @@ func (n *node) Advance(to link.Position) error {
 	defer n.mu.Unlock()
 	n.position = to
 	return nil
+}
+
+// Resize implements link.Host.
+func (n *node) Resize(_ uint32, capacity *apipb.Resources) {
+	amounts := amountsOf(capacity)
+	n.logger.Info("the node's capacity is set", "capacity", amounts.String(), "declared", n.options.Capacity.String())
+	n.room.resize(amounts)
 }
 
 // Launch implements link.Host.

@@ -25,6 +25,8 @@ type Options struct {
 	DataDir string
 	// Conn reaches the cluster.
 	Conn grpc.ClientConnInterface
+	// Diagnose is that of link.Options.
+	Diagnose func() string
 
 	// GossipSeeds gives the servers' gossip addresses. It is asked several times a second.
 	GossipSeeds func() []string

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"capstan/scheduler/resource"
@@ -10,66 +11,67 @@ import (
 // A room counts the resources of containers that really run. The leader's
 // count can be lower: it has given up the containers of a node that it lost.
 type room struct {
-	types    resource.Types
-	capacity resource.Vector
-
-	mu    sync.Mutex
-	free  resource.Vector // negative if more was adopted than the node now offers
-	freed broadcast
+	mu sync.Mutex
+	// used is above capacity if more was adopted than the node now offers, or the node has shrunk.
+	capacity, used resource.Amounts
+	changed        broadcast
 }
 
 func newRoom(capacity resource.Amounts) *room {
-	r := &room{types: typesOf(capacity)}
-	r.capacity, _ = r.types.Vector(capacity)
-	r.free = r.capacity
-	return r
+	return &room{capacity: capacity, used: resource.Amounts{}}
 }
 
-// couldHold reports whether size fits when nothing else runs.
-func (r *room) couldHold(size resource.Amounts) bool {
-	need, unknown := r.types.Vector(size)
-	return len(unknown) == 0 && need.FitsIn(&r.capacity)
-}
-
-// reserve waits until size fits and takes it, or reports false once ctx has ended.
-func (r *room) reserve(ctx context.Context, size resource.Amounts) bool {
-	need, _ := r.types.Vector(size)
+// reserve waits until size fits and takes it. It fails once ctx has ended, or if size would not fit in an empty node.
+func (r *room) reserve(ctx context.Context, size resource.Amounts) error {
 	for ctx.Err() == nil {
-		freed := r.freed.next()
-		if r.takeIfFree(need) {
-			return true
+		changed := r.changed.next()
+		if taken, err := r.takeIfFree(size); taken || err != nil {
+			return err
 		}
 		select {
-		case <-freed:
+		case <-changed:
 		case <-ctx.Done():
 		}
 	}
-	return false
+	return ctx.Err()
 }
 
-func (r *room) takeIfFree(need resource.Vector) bool {
+func (r *room) takeIfFree(size resource.Amounts) (bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	fits := need.FitsIn(&r.free)
-	if fits {
-		r.free = r.free.Sub(need)
+	types := typesOf(r.capacity)
+	need, unknown := types.Vector(size)
+	capacity, _ := types.Vector(r.capacity)
+	if len(unknown) > 0 || !need.FitsIn(&capacity) {
+		return false, fmt.Errorf("it needs %v, and the node has %v", size, r.capacity)
 	}
-	return fits
+	used, _ := types.Vector(r.used)
+	fits := need.FitsIn(new(capacity.Sub(used)))
+	if fits {
+		r.count(size, 1)
+	}
+	return fits, nil
 }
 
 // occupy takes room, free or not, for a container that is already running.
-func (r *room) occupy(size resource.Amounts) { r.adjust(size, -1) }
+func (r *room) occupy(size resource.Amounts) { r.change(func() { r.count(size, 1) }) }
 
-func (r *room) release(size resource.Amounts) {
-	r.adjust(size, 1)
-	r.freed.send()
-}
+func (r *room) release(size resource.Amounts) { r.change(func() { r.count(size, -1) }) }
 
-func (r *room) adjust(size resource.Amounts, sign int64) {
-	amounts, _ := r.types.Vector(size)
+// resize leaves running containers as they are.
+func (r *room) resize(capacity resource.Amounts) { r.change(func() { r.capacity = capacity }) }
+
+func (r *room) change(apply func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.free.Accumulate(&amounts, sign)
+	apply()
+	r.changed.send()
+}
+
+func (r *room) count(size resource.Amounts, sign int64) {
+	for name, amount := range size {
+		r.used[name] += sign * amount
+	}
 }
 
 // A broadcast wakes all who wait. They call next before they look at what they wait for.

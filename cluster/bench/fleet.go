@@ -161,6 +161,9 @@ func (h *host) Forget(containers []ids.Container) { h.fleet.released.Add(int64(l
 // Kill implements link.Host. A simulated task ignores it, and ends when its short time is up.
 func (*host) Kill(uint32, ids.Container) {}
 
+// Resize implements link.Host. The benchmark is its cluster's only admin, and resizes no node.
+func (*host) Resize(uint32, *apipb.Resources) {}
+
 // Advance implements link.Host. A simulated node has no disk to keep its position on.
 func (*host) Advance(link.Position) error { return nil }
 

@@ -54,6 +54,10 @@ func (f *fixture) attach() *linktest.Stream {
 
 func (f *fixture) Advance(Position) error { return nil }
 
+func (f *fixture) Resize(node uint32, capacity *apipb.Resources) {
+	f.calls <- fmt.Sprintf("resize %d to %d", node, capacity.GetMemoryMb())
+}
+
 func (f *fixture) Launch(l Launch) {
 	f.calls <- fmt.Sprintf("launch %d on %d as %s", l.ID.Sequence, l.Node, l.Spec.GetUser())
 }

@@ -15,6 +15,9 @@ type Host interface {
 	// Advance tells of orders newer than any before, ahead of their launches,
 	// kills and acknowledgements. An error ends Run.
 	Advance(Position) error
+	// Resize gives a node's capacity from now on: what an admin has set, or again
+	// what it registered. Running containers stay. The message must not be changed.
+	Resize(node uint32, capacity *apipb.Resources)
 	// Launch starts a container. The host owes a ReportExit for it, even if it cannot start.
 	Launch(Launch)
 	// Kill ends a container of this host. It may be repeated, and may cross the container's exit.

@@ -46,17 +46,20 @@ type Options struct {
 	Nodes []*apipb.Registration
 	// Position is the latest that the host has kept from an earlier run.
 	Position Position
+	// Diagnose, if set, says why Conn gets no answer, for the log.
+	Diagnose func() string
 	// Logger may be nil.
 	Logger hclog.Logger
 }
 
 // A Link connects nodes to whichever replica leads. It is safe for concurrent use.
 type Link struct {
-	client  apipb.NodesClient
-	host    Host
-	logger  hclog.Logger
-	nodes   []*apipb.Registration
-	handles []uint32 // 0, 1, 2, …; shared by all heartbeats
+	client   apipb.NodesClient
+	host     Host
+	logger   hclog.Logger
+	diagnose func() string
+	nodes    []*apipb.Registration
+	handles  []uint32 // 0, 1, 2, …; shared by all heartbeats
 
 	ledger    *ledger
 	departure *departure
@@ -66,9 +69,14 @@ type Link struct {
 	querySlots chan struct{}
 	queries    sync.WaitGroup
 
-	// position belongs to the current stream's receiver, and to Run between streams.
-	position         Position
-	conflictPatience time.Duration
+	// These belong to the current stream's receiver, and to Run between streams.
+	position     Position
+	outage       *outage
+	everAttached bool
+	// resized holds the nodes that the host has at another capacity than they registered.
+	resized map[uint32]bool
+
+	conflictPatience, firstComplaint time.Duration
 }
 
 // New returns a link that does nothing until Run, but already takes exits.
@@ -80,15 +88,18 @@ func New(options Options) *Link {
 		client:           apipb.NewNodesClient(options.Conn),
 		host:             options.Host,
 		logger:           options.Logger,
+		diagnose:         options.Diagnose,
 		nodes:            options.Nodes,
 		handles:          make([]uint32, len(options.Nodes)),
 		ledger:           newLedger(options.Nodes),
 		departure:        newDeparture(),
 		news:             make(chan struct{}, 1),
 		ended:            make(chan struct{}),
-		querySlots:       make(chan struct{}, maxQueries),
+		querySlots:       make(chan struct{}, max(maxQueries, queriesPerNode*len(options.Nodes))),
 		position:         options.Position,
+		resized:          map[uint32]bool{},
 		conflictPatience: conflictPatience,
+		firstComplaint:   firstComplaint,
 	}
 	for i := range l.handles {
 		l.handles[i] = uint32(i)
@@ -117,6 +128,8 @@ func (l *Link) Run(ctx context.Context) error {
 	defer l.queries.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	l.outage = l.beginOutage(ctx)
+	defer func() { l.outage.end() }()
 
 	var failures int
 	var failingSince, conflictSince time.Time
@@ -132,8 +145,10 @@ func (l *Link) Run(ctx context.Context) error {
 		}
 		if s.accepted {
 			l.logger.Info("detached from the leader; attaching again", "reason", status.Convert(err).Message())
+			l.outage = l.beginOutage(ctx)
 		} else {
 			l.logger.Debug("cannot attach", "error", err)
+			l.outage.noteFailure(err)
 		}
 		if status.Code(err) != codes.AlreadyExists {
 			conflictSince = time.Time{}
@@ -160,6 +175,9 @@ func (l *Link) isRefusal(err error, conflictSince time.Time) bool {
 	switch status.Code(err) {
 	case codes.InvalidArgument, codes.PermissionDenied, codes.FailedPrecondition, codes.ResourceExhausted:
 		return true
+	case codes.Unauthenticated:
+		// Credentials that have worked are worth the wait: ending would kill the containers.
+		return !l.everAttached
 	case codes.AlreadyExists:
 		return time.Since(conflictSince) >= l.conflictPatience
 	default:

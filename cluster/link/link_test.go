@@ -67,6 +67,26 @@ func TestLaunchWithoutSpecEndsTheStream(t *testing.T) {
 	expectNews(t, f.leader.Accept(), "register n0 with [1]")
 }
 
+func TestResizeLastsAsLongAsItsStream(t *testing.T) {
+	f := newFixture(t, 2, func(o *Options) { o.Nodes[1].Capacity = &apipb.Resources{MemoryMb: 10} })
+	resize := func(node uint32, mb int64) *apipb.Resize {
+		return &apipb.Resize{Node: node, Capacity: &apipb.Resources{MemoryMb: mb}}
+	}
+	s := f.attach()
+	s.Send(&apipb.Orders{Index: 5, Specs: specOf("ana"), Launches: launches(1, 1), Resizes: []*apipb.Resize{resize(1, 20)}})
+	s.Send(&apipb.Orders{Index: 4, Resizes: []*apipb.Resize{resize(0, 30)}})
+	f.expectCalls("resize 1 to 20", "launch 1 on 1 as ana", "resize 0 to 30")
+
+	s.Send(&apipb.Orders{Index: 6, Resizes: []*apipb.Resize{resize(2, 40)}})
+	s = f.leader.Accept()
+	if registered := s.News().Registrations[1].Capacity.MemoryMb; registered != 10 {
+		t.Errorf("the node registered %d MB, not what it declares", registered)
+	}
+	s.Send(&apipb.Orders{Index: 7, Resizes: []*apipb.Resize{resize(0, 30)}})
+	s.Send(&apipb.Orders{Index: 8, Kills: kills(1, 1)})
+	f.expectCalls("resize 0 to 30", "resize 1 to 10", "kill 1 on 1")
+}
+
 func TestReportsKeepToTheLimits(t *testing.T) {
 	const nodes, exits = 2_500, 15_000
 	f := newFixture(t, nodes, func(o *Options) {
@@ -142,7 +162,7 @@ func TestDepartureWithoutALeaderIsGivenUp(t *testing.T) {
 }
 
 func TestRefusalEndsRun(t *testing.T) {
-	for _, code := range []codes.Code{codes.InvalidArgument, codes.PermissionDenied, codes.FailedPrecondition, codes.ResourceExhausted} {
+	for _, code := range []codes.Code{codes.InvalidArgument, codes.PermissionDenied, codes.FailedPrecondition, codes.ResourceExhausted, codes.Unauthenticated} {
 		f := newFixture(t, 1)
 		f.attach().End(status.Error(code, "the reason"))
 		if err := linktest.Await(t, "the end of Run", f.result); !errors.Is(err, ErrRefused) || !strings.HasSuffix(err.Error(), ": the reason") {

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// maxQueries bounds the log queries in progress. Most of them only wait for output.
-	maxQueries   = 512
+	// maxQueries bounds the log queries in progress, or queriesPerNode if that comes to more. Most only wait for output.
+	maxQueries, queriesPerNode = 512, 4
+
 	maxQueryWait = time.Minute
 	deliveryWait = 10 * time.Second
 )
@@ -22,7 +23,7 @@ func (l *Link) answerLater(ctx context.Context, query *apipb.LogQuery) {
 	select {
 	case l.querySlots <- struct{}{}:
 	default:
-		l.logger.Warn("dropped a log query, because too many are in progress", "limit", maxQueries)
+		l.logger.Warn("dropped a log query, because too many are in progress", "limit", cap(l.querySlots))
 		return
 	}
 	l.queries.Go(func() {

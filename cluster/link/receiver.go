@@ -2,7 +2,9 @@ package link
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"capstan/proto/apipb"
@@ -13,6 +15,8 @@ import (
 type receiver struct {
 	*stream
 	specs map[uint32]*apipb.LaunchSpec
+	// begun is set once the stream has brought orders.
+	begun bool
 	// Reused from one message to the next.
 	launches  []Launch
 	forgotten []ids.Container
@@ -54,6 +58,9 @@ func (r *receiver) obey(orders *apipb.Orders) error {
 	for _, spec := range orders.GetSpecs() {
 		r.specs[spec.GetApp()] = spec
 	}
+	if err := r.resize(orders.GetResizes()); err != nil {
+		return err
+	}
 	if !at.before(r.position) {
 		if err := r.launch(orders.GetLaunches()); err != nil {
 			return err
@@ -80,6 +87,27 @@ func (r *receiver) advance(to Position) error {
 	}
 	r.position = to
 	return r.host.Advance(to)
+}
+
+// resize obeys stale orders too, since a capacity lasts only as long as its stream. Those of
+// the last stream end with the first orders of this one, so that one which is repeated has no gap.
+func (r *receiver) resize(orders []*apipb.Resize) error {
+	if slices.ContainsFunc(orders, func(order *apipb.Resize) bool { return !r.isHandle(order.GetNode()) }) {
+		return errors.New("a resize names no registered node")
+	}
+	var lapsed map[uint32]bool
+	if !r.begun {
+		r.begun, lapsed, r.resized = true, r.resized, map[uint32]bool{}
+	}
+	for _, order := range orders {
+		delete(lapsed, order.GetNode())
+		r.resized[order.GetNode()] = true
+		r.host.Resize(order.GetNode(), order.GetCapacity())
+	}
+	for node := range lapsed {
+		r.host.Resize(node, r.nodes[node].GetCapacity())
+	}
+	return nil
 }
 
 // launch starts nothing if an order makes no sense. The next stream brings them all again.
@@ -126,7 +154,8 @@ func (r *receiver) acknowledge(sequence uint64) {
 		return
 	}
 	if !r.accepted {
-		r.accepted = true
+		r.accepted, r.everAttached = true, true
+		r.outage.end()
 		r.logger.Info("attached to the leader", "cluster", r.position.Cluster)
 	}
 	committed := r.redeem(sequence)
