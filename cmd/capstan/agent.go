@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"capstan/cluster/agent"
 	"capstan/rpc/client"
 	"capstan/rpc/pki"
-	"capstan/scheduler/resource"
 )
 
 func agentCommand() *cobra.Command {
@@ -54,9 +52,7 @@ func agentCommand() *cobra.Command {
 		}
 		defer conn.Close()
 		options.Conn, options.GossipSeeds, options.GossipKey = conn, conn.GossipAddresses, credentials.GossipKey
-		options.Capacity = resource.Amounts{resource.MemoryName: size.memoryMB, resource.VCoresName: size.vcores}
-		maps.Copy(options.Capacity, size.named)
-		options.Logger = newLogger(options.Name)
+		options.Diagnose, options.Capacity, options.Logger = conn.Diagnose, size.given(), newLogger(options.Name)
 		return agent.Run(ctx, options)
 	}
 	return cmd

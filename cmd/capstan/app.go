@@ -19,12 +19,17 @@ import (
 const exampleID = "application_1767225600000_0001"
 
 func appCommand() *cobra.Command {
-	return group("app", "List, watch and kill applications", "capstan app list\ncapstan app logs "+exampleID,
+	return group("app", "List, watch, explain, move and kill applications", "capstan app list\ncapstan app logs "+exampleID,
 		appListCommand(),
 		reporting(&cobra.Command{
 			Use: "status ID", Short: "Show an app, and each task's node, tries and exit status",
 			Example: "capstan app status " + exampleID, Args: takes("ID"),
 		}, appStatus),
+		reporting(&cobra.Command{
+			Use: "why ID", Short: "Say why an app is waiting",
+			Long:    "Name the limit that binds an app, with its arithmetic, who holds the capacity, and what to change.",
+			Example: "capstan app why " + exampleID, Args: takes("ID"),
+		}, appWhy),
 		reporting(&cobra.Command{
 			Use: "wait ID", Short: "Wait for an app to end, and exit 0 if it succeeded",
 			Long:    "Wait for an app to end, and exit as `run` would. With --timeout, give up after that long and exit 3.",
@@ -35,6 +40,8 @@ func appCommand() *cobra.Command {
 			Example: "capstan app kill " + exampleID, Args: takes("ID"),
 		}, appKill),
 		appLogsCommand(),
+		appMoveCommand(),
+		appPriorityCommand(),
 	)
 }
 
@@ -69,6 +76,15 @@ func appStatus(ctx context.Context, c call) error {
 		}
 	}
 	return c.print(report, report.fill)
+}
+
+func appWhy(ctx context.Context, c call) error {
+	why, err := c.ExplainApp(ctx, &apipb.ExplainAppRequest{AppId: c.args[0]})
+	if err != nil {
+		return err
+	}
+	report := map[string]any{"reason": why.GetReason(), "message": why.GetMessage(), "never": why.GetNever()}
+	return c.print(report, func(t *output.Table) { t.Line("%s", job.Why(why)) })
 }
 
 func appWait(ctx context.Context, c call) error {

@@ -32,12 +32,16 @@ type appReport struct {
 	Kind           string   `json:"kind"`
 	State          string   `json:"state"`
 	Active         bool     `json:"active"`
+	Priority       int32    `json:"priority"`
+	Attempt        uint32   `json:"attempt"`
+	Preempted      uint32   `json:"preempted"`
 	Containers     uint32   `json:"containers"`
 	Pending        uint64   `json:"pending_containers"`
 	UsedMB         int64    `json:"used_mb"`
 	UsedVCores     int64    `json:"used_vcores"`
 	SubmittedMs    int64    `json:"submitted_ms"`
 	FinishedMs     int64    `json:"finished_ms"`
+	DeadlineMs     int64    `json:"deadline_ms"`
 	TaskCount      uint32   `json:"task_count"`
 	TasksSucceeded uint32   `json:"tasks_succeeded"`
 	TasksFailed    uint32   `json:"tasks_failed"`
@@ -50,16 +54,35 @@ func reportApp(app *apipb.App) appReport {
 		ID: app.GetId(), Name: app.GetName(), User: app.GetUser(), Queue: app.GetQueue(), Kind: app.GetKind(),
 		State: output.State(app.GetState()), Active: app.GetActive(), Containers: app.GetContainers(), Pending: app.GetPending(),
 		UsedMB: app.GetUsed().GetMemoryMb(), UsedVCores: app.GetUsed().GetVcores(),
-		SubmittedMs: app.GetSubmitted(), FinishedMs: app.GetFinished(),
+		SubmittedMs: app.GetSubmitted(), FinishedMs: app.GetFinished(), DeadlineMs: app.GetDeadline(),
+		Priority: app.GetPriority(), Attempt: app.GetAttempt(), Preempted: app.GetPreempted(),
 		TaskCount: app.GetTasks(), TasksSucceeded: app.GetTasksSucceeded(), TasksFailed: app.GetTasksFailed(),
 		Diagnostics: app.GetDiagnostics(), Command: output.List(app.GetCommand()),
 	}
 }
 
+// A rareColumn is shown only if some app has something to say in it.
+type rareColumn struct {
+	heading string
+	cell    func(appReport) any
+}
+
+var rareColumns = []rareColumn{
+	{"PRIORITY", func(a appReport) any { return a.Priority }},
+	{"ATTEMPT", func(a appReport) any { return max(a.Attempt, 1) }},
+	{"PREEMPTED", func(a appReport) any { return a.Preempted }},
+	{"DEADLINE", func(a appReport) any { return localTime(a.DeadlineMs) }},
+}
+
 func fillApps(t *output.Table, apps ...appReport) {
-	t.Row("ID", "NAME", "USER", "QUEUE", "STATE", "CONTAINERS", "MEMORY", "SUCCEEDED", "SUBMITTED")
+	shown := slices.DeleteFunc(slices.Clone(rareColumns), func(c rareColumn) bool {
+		return !slices.ContainsFunc(apps, func(a appReport) bool { return c.cell(a) != c.cell(appReport{}) })
+	})
+	headings := []any{"ID", "NAME", "USER", "QUEUE", "STATE", "CONTAINERS", "MEMORY", "SUCCEEDED", "SUBMITTED"}
+	t.Row(append(headings, output.Map(shown, func(c rareColumn) any { return c.heading })...)...)
 	for _, a := range apps {
-		t.Row(a.ID, output.Clip(a.Name, nameWidth), a.User, a.Queue, a.State, a.Containers, resource.FormatMemory(a.UsedMB), a.progress(), localTime(a.SubmittedMs))
+		cells := []any{a.ID, output.Clip(a.Name, nameWidth), a.User, a.Queue, a.State, a.Containers, resource.FormatMemory(a.UsedMB), a.progress(), localTime(a.SubmittedMs)}
+		t.Row(append(cells, output.Map(shown, func(c rareColumn) any { return c.cell(a) })...)...)
 	}
 }
 
@@ -109,7 +132,7 @@ func reportTasks(runs []*apipb.Run, count uint32) []taskReport {
 			task.ExitStatus, task.rank = new(run.GetExitStatus()), failed
 		case modelpb.RunState_RUN_STATE_SUCCEEDED:
 			task.ExitStatus = new(run.GetExitStatus())
-		case modelpb.RunState_RUN_STATE_LOST:
+		case modelpb.RunState_RUN_STATE_LOST, modelpb.RunState_RUN_STATE_PREEMPTED:
 			task.rank = lost
 		default:
 		}
@@ -126,13 +149,17 @@ func (s statusReport) fill(t *output.Table) {
 	t.Row("Name", s.Name)
 	t.Row("User", s.User)
 	t.Row("Queue", s.Queue)
+	t.Row("Priority", s.Priority)
 	t.Row("State", s.State)
 	t.Row("Command", output.Clip(strings.Join(output.Map(s.Command, quoteWord), " "), detailWidth))
-	t.Row("Containers", fmt.Sprintf("%d running with %s, %d pending", s.Containers, resource.FormatMemory(s.UsedMB), s.Pending))
+	t.Row("Containers", fmt.Sprintf("%d running with %s, %d pending, %d preempted so far", s.Containers, resource.FormatMemory(s.UsedMB), s.Pending, s.Preempted))
 	if s.TaskCount > 0 {
 		t.Row("Tasks", fmt.Sprintf("%d, of which %d succeeded and %d failed", s.TaskCount, s.TasksSucceeded, s.TasksFailed))
+	} else {
+		t.Row("Attempt", s.Attempt)
 	}
 	t.Row("Submitted", localTime(s.SubmittedMs))
+	t.Row("Deadline", localTime(s.DeadlineMs))
 	t.Row("Finished", localTime(s.FinishedMs))
 	t.Row("Diagnostics", s.Diagnostics)
 	if len(s.Tasks) > 0 {

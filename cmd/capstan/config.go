@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,23 +13,30 @@ import (
 	"github.com/spf13/cobra"
 
 	"capstan/cmd/capstan/output"
-	"capstan/proto/apipb"
 	"capstan/scheduler/config"
 )
 
 func configCommand() *cobra.Command {
-	return group("config", "Write, check, show and apply the queue configuration",
+	return group("config", "Write, check, try, apply and roll back the queue configuration",
 		"capstan config init --queues a=50,b=30,c=20\ncapstan config apply capacity-scheduler.xml",
 		configInitCommand(),
 		configCheckCommand(),
+		configShowCommand(),
 		reporting(&cobra.Command{
-			Use: "show", Short: "Print the live configuration, as XML that apply takes back",
-			Example: "capstan config show > live.xml", Args: takes(),
-		}, configShow),
+			Use: "diff PATH", Short: "Show what applying a file or a Hadoop configuration folder would do",
+			Long: `Try a configuration on a copy of the cluster's live state, and change nothing. It shows the properties, guarantees and
+maximums that would change, the waiting apps that would start, and what would be preempted. Exits 1 if apply would be refused.`,
+			Example: "capstan config diff capacity-scheduler.xml", Args: takes("PATH"),
+		}, configDiff),
 		reporting(&cobra.Command{
 			Use: "apply PATH", Short: "Replace the cluster's configuration with a file or a Hadoop configuration folder",
 			Example: "capstan config apply capacity-scheduler.xml", Args: takes("PATH"),
 		}, configApply),
+		reporting(&cobra.Command{
+			Use: "history", Short: "List the versions of the configuration that the cluster keeps",
+			Example: "capstan config history", Args: takes(),
+		}, configHistory),
+		configRollbackCommand(),
 	)
 }
 
@@ -57,6 +63,17 @@ func loadConfig(path string) (file configFile, err error) {
 	return file, err
 }
 
+// warningsWith adds those of the cluster's warnings that the file's own, which name lines, do not cover.
+func (file configFile) warningsWith(remote []string) []string {
+	warnings := output.List(file.warnings)
+	for _, warning := range remote {
+		if !slices.ContainsFunc(file.warnings, func(local string) bool { return strings.HasSuffix(local, warning) }) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
 func warn(warnings ...string) {
 	for _, warning := range warnings {
 		output.Note(os.Stderr, "warning: %s", warning)
@@ -66,7 +83,7 @@ func warn(warnings ...string) {
 func configInitCommand() *cobra.Command {
 	var properties config.Properties
 	cmd := &cobra.Command{
-		Use: "init [FILE]", Short: "Write a first configuration, with borrowing and fair ordering",
+		Use: "init [FILE]", Short: "Write a first configuration, with borrowing, preemption and fair ordering",
 		Long:    "Write a first configuration to FILE: capacity-scheduler.xml by default, or - for stdout. It never overwrites.",
 		Example: "capstan config init --queues a=50,b=30,c=20\ncapstan config init --queues eng=60,eng.ml=50,eng.etl=50,ops=40 -",
 		Args:    takes("[FILE]"),
@@ -135,38 +152,4 @@ func configCheckCommand() *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-func configShow(ctx context.Context, c call) error {
-	reply, err := c.GetConfig(ctx, &apipb.GetConfigRequest{})
-	if err != nil {
-		return err
-	}
-	if c.format.JSON {
-		return c.print(map[string]any{"version": reply.GetVersion(), "properties": reply.GetProperties()}, nil)
-	}
-	_, err = os.Stdout.Write(config.Properties(reply.GetProperties()).XML())
-	return err
-}
-
-func configApply(ctx context.Context, c call) error {
-	// The cluster checks it again, but cannot name files and lines.
-	file, err := loadConfig(c.args[0])
-	if err != nil {
-		return err
-	}
-	reply, err := c.ApplyConfig(ctx, &apipb.ApplyConfigRequest{Properties: file.properties})
-	if err != nil {
-		return err
-	}
-	warnings := output.List(file.warnings)
-	for _, remote := range reply.GetWarnings() {
-		if !slices.ContainsFunc(file.warnings, func(local string) bool { return strings.HasSuffix(local, remote) }) {
-			warnings = append(warnings, remote)
-		}
-	}
-	return c.print(map[string]any{"version": reply.GetVersion(), "warnings": warnings}, func(t *output.Table) {
-		warn(warnings...)
-		t.Line("applied as version %d", reply.GetVersion())
-	})
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net"
 	"strconv"
@@ -129,12 +130,24 @@ func addFormatFlag(cmd *cobra.Command) *output.Format {
 // sizeFlags are the resources of a task or of a node.
 type sizeFlags struct {
 	memoryMB, vcores int64
-	named            map[string]int64
+	named            resource.Amounts
+}
+
+// given returns the amounts that have a flag or a default, even a named one of 0.
+func (s *sizeFlags) given() resource.Amounts {
+	amounts := nonZero(resource.Amounts{resource.MemoryName: s.memoryMB, resource.VCoresName: s.vcores})
+	maps.Copy(amounts, s.named)
+	return amounts
+}
+
+func nonZero(amounts resource.Amounts) resource.Amounts {
+	maps.DeleteFunc(amounts, func(_ string, amount int64) bool { return amount == 0 })
+	return amounts
 }
 
 // addSizeFlags takes the defaults of --memory and --vcores, and the words that end each flag's help.
 func addSizeFlags(cmd *cobra.Command, memory, vcores, whose string) *sizeFlags {
-	size := &sizeFlags{named: map[string]int64{}}
+	size := &sizeFlags{named: resource.Amounts{}}
 	flags := cmd.Flags()
 	flags.Var(memoryFlag(&size.memoryMB, memory), "memory", "memory "+whose+", such as 512M or 4G")
 	flags.Var(countFlag(&size.vcores, vcores, 1, resource.MaxAmount), "vcores", "cores "+whose)
@@ -152,8 +165,6 @@ func (s *sizeFlags) setNamed(text string) error {
 		return errors.New("use --memory and --vcores for those")
 	}
 	amount, err := parseCount(number, 0, int64(resource.MaxAmount))
-	if s.named[name] = amount; amount == 0 {
-		delete(s.named, name)
-	}
+	s.named[name] = amount
 	return errors.Join(err, job.CheckText(name))
 }

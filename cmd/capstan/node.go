@@ -15,11 +15,12 @@ import (
 )
 
 func nodeCommand() *cobra.Command {
-	return group("node", "Show the cluster's nodes", "capstan node list",
+	return group("node", "Show the cluster's nodes, and change what they offer", "capstan node list",
 		reporting(&cobra.Command{
 			Use: "list", Short: "List the nodes, with what they offer and what is in use",
 			Example: "capstan node list -o json", Args: takes(),
 		}, nodeList),
+		nodeUpdateCommand(),
 	)
 }
 
@@ -37,6 +38,7 @@ type nodeReport struct {
 	Rack           string           `json:"rack"`
 	Label          string           `json:"label"`
 	ReservedFor    string           `json:"reserved_for"`
+	Overridden     bool             `json:"overridden"`
 }
 
 // resourceReport is one of a node's resources other than memory and cores.
@@ -55,7 +57,7 @@ func reportNode(node *apipb.Node) nodeReport {
 		Resources: output.Map(slices.Sorted(maps.Keys(capacity.GetNamed())), func(name string) resourceReport {
 			return resourceReport{Name: name, Capacity: capacity.GetNamed()[name], Used: used.GetNamed()[name]}
 		}),
-		Rack: node.GetRack(), Label: node.GetLabel(), ReservedFor: node.GetReservedFor(),
+		Rack: node.GetRack(), Label: node.GetLabel(), ReservedFor: node.GetReservedFor(), Overridden: node.GetOverridden(),
 	}
 }
 
@@ -66,16 +68,18 @@ func nodeList(ctx context.Context, c call) error {
 	}
 	reports := output.Map(nodes, reportNode)
 	slices.SortFunc(reports, func(a, b nodeReport) int { return strings.Compare(a.Name, b.Name) })
-	return c.print(map[string]any{"nodes": reports}, func(t *output.Table) {
-		t.Row("NAME", "STATE", "SCHEDULABLE", "CONTAINERS", "MEMORY", "VCORES", "OTHER", "LABEL", "RACK")
-		for _, n := range reports {
-			var schedulable any = n.Schedulable
-			if n.SkipReason != "" {
-				schedulable = "no: " + n.SkipReason
-			}
-			other := output.Map(n.Resources, func(r resourceReport) string { return fmt.Sprintf("%s=%d/%d", r.Name, r.Used, r.Capacity) })
-			t.Row(n.Name, n.State, schedulable, n.Containers, resource.FormatMemory(n.UsedMB)+"/"+resource.FormatMemory(n.CapacityMB),
-				fmt.Sprintf("%d/%d", n.UsedVCores, n.CapacityVCores), strings.Join(other, ","), n.Label, n.Rack)
+	return c.print(map[string]any{"nodes": reports}, func(t *output.Table) { fillNodes(t, reports...) })
+}
+
+func fillNodes(t *output.Table, nodes ...nodeReport) {
+	t.Row("NAME", "STATE", "SCHEDULABLE", "CONTAINERS", "MEMORY", "VCORES", "OTHER", "LABEL", "RACK", "OVERRIDDEN")
+	for _, n := range nodes {
+		var schedulable any = n.Schedulable
+		if n.SkipReason != "" {
+			schedulable = "no: " + n.SkipReason
 		}
-	})
+		other := output.Map(n.Resources, func(r resourceReport) string { return fmt.Sprintf("%s=%d/%d", r.Name, r.Used, r.Capacity) })
+		t.Row(n.Name, n.State, schedulable, n.Containers, resource.FormatMemory(n.UsedMB)+"/"+resource.FormatMemory(n.CapacityMB),
+			fmt.Sprintf("%d/%d", n.UsedVCores, n.CapacityVCores), strings.Join(other, ","), n.Label, n.Rack, n.Overridden)
+	}
 }

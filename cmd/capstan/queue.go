@@ -25,6 +25,7 @@ func queueCommand() *cobra.Command {
 type queueReport struct {
 	Path              string `json:"path"`
 	Leaf              bool   `json:"leaf"`
+	AutoCreated       bool   `json:"auto_created"`
 	State             string `json:"state"`
 	GuaranteedMB      int64  `json:"guaranteed_mb"`
 	MaximumMB         int64  `json:"maximum_mb"`
@@ -42,7 +43,7 @@ type queueReport struct {
 
 func reportQueue(q *apipb.Queue) queueReport {
 	return queueReport{
-		Path: q.GetPath(), Leaf: q.GetLeaf(), State: q.GetState(),
+		Path: q.GetPath(), Leaf: q.GetLeaf(), AutoCreated: q.GetDynamic(), State: q.GetState(),
 		GuaranteedMB: q.GetGuaranteed().GetMemoryMb(), MaximumMB: q.GetMaximum().GetMemoryMb(), UsedMB: q.GetUsed().GetMemoryMb(),
 		ReservedMB: q.GetReserved().GetMemoryMb(), AMLimitMB: q.GetAmLimit().GetMemoryMb(), AMUsedMB: q.GetAmUsed().GetMemoryMb(),
 		GuaranteedVCores: q.GetGuaranteed().GetVcores(), MaximumVCores: q.GetMaximum().GetVcores(), UsedVCores: q.GetUsed().GetVcores(),
@@ -57,10 +58,10 @@ func queueList(ctx context.Context, c call, request *apipb.ListQueuesRequest) er
 	}
 	reports := output.Map(reply.GetQueues(), reportQueue)
 	return c.print(map[string]any{"queues": reports}, func(t *output.Table) {
-		t.Row("QUEUE", "STATE", "GUARANTEED", "MAXIMUM", "USED", "VCORES", "APPS", "WAITING CONTAINERS")
+		t.Row("QUEUE", "STATE", "GUARANTEED", "MAXIMUM", "USED", "VCORES", "APPS", "WAITING CONTAINERS", "AUTO-CREATED")
 		for _, q := range reports {
 			t.Row(q.Path, q.State, resource.FormatMemory(q.GuaranteedMB), resource.FormatMemory(q.MaximumMB), resource.FormatMemory(q.UsedMB),
-				q.UsedVCores, q.ActiveApps+q.PendingApps, q.PendingContainers)
+				q.UsedVCores, q.ActiveApps+q.PendingApps, q.PendingContainers, q.AutoCreated)
 		}
 	})
 }

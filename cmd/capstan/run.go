@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +42,8 @@ id=$(capstan run --detach -- sleep 600)`,
 	flags.VarP(countFlag(&spec.Tasks, "1", 1, scheduler.MaxTasks), "tasks", "n", "how many copies to run")
 	flags.Var(countFlag(&spec.Retries, "0", 0, math.MaxUint32), "retries", "how often to run a failed task again")
 	flags.Var(textFlag(&spec.Label), "label", "run on the nodes with this label")
+	flags.Var(checked(&request.Priority, "int", "", parsePriority), "priority", "within the queue; larger is more urgent (default the queue's)")
+	flags.Var(checked(&request.LifetimeSeconds, "duration", "", parseLifetime), "lifetime", "kill the job this long after its submission (default the queue's)")
 	size := addSizeFlags(cmd, "1G", "1", "for each task")
 	env := flags.StringArray("env", nil, "a variable for the tasks, as `KEY=VALUE`, or KEY to pass your own value; may be repeated")
 	workdir := flags.String("workdir", "", "the `directory` on the node in which tasks start (default an empty one)")
@@ -54,11 +57,17 @@ id=$(capstan run --detach -- sleep 600)`,
 			return errors.New("-o json needs --detach, because the tasks' output goes to stdout")
 		}
 		request.Name = cmp.Or(request.Name, output.Clip(filepath.Base(args[0]), defaultNameLength))
-		spec.Size = &apipb.Resources{MemoryMb: size.memoryMB, Vcores: size.vcores, Named: size.named}
+		spec.Size = &apipb.Resources{MemoryMb: size.memoryMB, Vcores: size.vcores, Named: nonZero(size.named)}
 		spec.Command, err = job.Command(args, *env, *workdir)
 		return err
 	}
 	return reporting(cmd, func(ctx context.Context, c call) error { return runJob(ctx, c, request, *detach) })
+}
+
+// parseLifetime rounds up to seconds, since 0 would mean no limit.
+func parseLifetime(text string) (uint32, error) {
+	lifetime, err := parseDuration(text)
+	return uint32(min(math.Ceil(lifetime.Seconds()), math.MaxUint32)), err
 }
 
 func runJob(ctx context.Context, c call, request *apipb.SubmitAppRequest, detach bool) error {
@@ -68,15 +77,22 @@ func runJob(ctx context.Context, c call, request *apipb.SubmitAppRequest, detach
 		}
 	}
 	runner := job.Runner{Client: c.Client, Stdout: os.Stdout, Stderr: os.Stderr, Signals: job.CatchSignals()}
-	id, err := runner.Submit(ctx, request)
+	accepted, err := runner.Submit(ctx, request)
 	if err != nil {
 		return err
 	}
+	id, queue := accepted.GetAppId(), accepted.GetQueue()
+	if named := request.GetQueue(); named != "" && !strings.HasSuffix("."+queue, "."+named) {
+		output.Note(os.Stderr, "the placement rules put %s in queue %s, not %s", id, queue, named)
+	}
+	noteIfLowered(request.Priority, accepted.GetPriority())
 	if !detach {
 		return runner.Follow(ctx, id, request.GetJob().GetTasks())
 	}
-	if err := c.print(map[string]string{"id": id}, func(t *output.Table) { t.Line("%s", id) }); err != nil {
+	report := map[string]any{"id": id, "queue": queue, "priority": accepted.GetPriority()}
+	if err := c.print(report, func(t *output.Table) { t.Line("%s", id) }); err != nil {
 		return job.GoesOn(id, err)
 	}
+	runner.Detach(ctx, id)
 	return nil
 }

@@ -35,6 +35,9 @@ type stream struct {
 
 // Print is the function that client.StreamLogs takes.
 func (p *Printer) Print(piece client.Output) error {
+	if run := piece.Run; piece.First && run.GetTry() > 1 {
+		output.Note(p.Stderr, "task %d, try %d begins on %s", run.GetTask(), run.GetTry(), run.GetNode())
+	}
 	err := errors.Join(p.write(p.Stdout, piece, piece.Stdout, false), p.write(p.Stderr, piece, piece.Stderr, true))
 	if err != nil {
 		return fmt.Errorf("cannot write the output: %w", err)

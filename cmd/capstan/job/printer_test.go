@@ -51,3 +51,16 @@ func TestAnEndlessLineIsBrokenBetweenCharacters(t *testing.T) {
 		t.Error("bytes were lost or repeated")
 	}
 }
+
+func TestOnlyALaterTryIsAnnounced(t *testing.T) {
+	first, second := &apipb.Run{Task: 4, Try: 1, ContainerId: "a"}, &apipb.Run{Task: 4, Try: 2, ContainerId: "b", Node: "n2"}
+	_, _, stderr := printAll(t,
+		client.Output{Run: first, First: true},
+		client.Output{Run: first, Stderr: []byte("one"), Last: true},
+		client.Output{Run: second, First: true},
+		client.Output{Run: second, Stderr: []byte("two"), Last: true},
+	)
+	if want := "[4] one\ncapstan: task 4, try 2 begins on n2\n[4] two\n"; stderr != want {
+		t.Errorf("stderr is %q, want %q", stderr, want)
+	}
+}

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// queuedNotice is how long a job waits for room before the user is told.
-	queuedNotice = 3 * time.Second
 	// lastWords is how long the output of a killed job is still passed on.
 	lastWords = 2 * time.Second
 	// signalLag covers a Ctrl-C that has already ended the reader of our output.
@@ -31,8 +29,8 @@ type Runner struct {
 	Signals        Signals
 }
 
-// Submit returns the id of a new job. If the user interrupts, it sees the call through so as to kill the job.
-func (r *Runner) Submit(ctx context.Context, request *apipb.SubmitAppRequest) (id string, err error) {
+// Submit makes a new job. If the user interrupts, it sees the call through so as to kill the job.
+func (r *Runner) Submit(ctx context.Context, request *apipb.SubmitAppRequest) (*apipb.SubmitAppResponse, error) {
 	submitted := inBackground(func() (*apipb.SubmitAppResponse, error) { return r.Client.SubmitApp(ctx, request) })
 	interrupt := r.Signals.Interrupt
 	for {
@@ -41,18 +39,17 @@ func (r *Runner) Submit(ctx context.Context, request *apipb.SubmitAppRequest) (i
 			interrupt = nil
 			output.Note(r.Stderr, "interrupted; the job will be killed once the cluster answers (Ctrl-C again to leave)")
 		case <-r.Signals.Leave:
-			return "", submissionUnknown(fmt.Errorf("%w yet: %w", client.ErrNoAnswer, errLeft))
+			return nil, submissionUnknown(fmt.Errorf("%w yet: %w", client.ErrNoAnswer, errLeft))
 		case answer := <-submitted:
-			id = answer.value.GetAppId()
 			switch {
 			case errors.Is(answer.err, client.ErrNoAnswer):
-				return "", submissionUnknown(answer.err)
+				return nil, submissionUnknown(answer.err)
 			case answer.err != nil:
-				return "", answer.err
+				return nil, answer.err
 			case interrupt == nil:
-				return "", r.killFor(ctx, id, nil)
+				return nil, r.killFor(ctx, answer.value.GetAppId(), nil)
 			}
-			return id, nil
+			return answer.value, nil
 		}
 	}
 }
@@ -61,16 +58,24 @@ func submissionUnknown(err error) error {
 	return fmt.Errorf("%w; `capstan app list` will show whether the job was submitted", err)
 }
 
+// Detach leaves a job to itself, with a warning if it can never start.
+func (r *Runner) Detach(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(ctx, parting)
+	defer cancel()
+	newExplainer(r.Client, r.Stderr, id).warnIfHopeless(ctx)
+}
+
 // Follow streams a job's output until it ends, and returns its Outcome.
 func (r *Runner) Follow(ctx context.Context, id string, tasks uint32) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	waiting := newExplainer(r.Client, r.Stderr, id)
+	go waiting.watch(ctx)
 	// In the background, because a full pipe must not keep Ctrl-C from working.
 	streamed := inBackground(func() (*apipb.App, error) {
 		printer := Printer{Stdout: r.Stdout, Stderr: r.Stderr, Prefix: tasks > 1}
-		return r.Client.StreamLogs(ctx, id, client.LogOptions{Follow: true}, printer.Print)
+		return r.Client.StreamLogs(ctx, id, client.LogOptions{Follow: true, Progress: waiting.observe}, printer.Print)
 	})
-	defer time.AfterFunc(queuedNotice, func() { r.noteIfQueued(ctx, id) }).Stop()
 	select {
 	case <-r.Signals.Interrupt:
 		return r.killFor(ctx, id, streamed)
@@ -95,13 +100,6 @@ func (r *Runner) Follow(ctx context.Context, id string, tasks uint32) error {
 // GoesOn adds to the reason for leaving a job that it is still there, and how to find it.
 func GoesOn(id string, cause error) error {
 	return fmt.Errorf("%w; the job goes on, see `capstan app status %s`", cause, id)
-}
-
-func (r *Runner) noteIfQueued(ctx context.Context, id string) {
-	// An error is the stream's to report.
-	if reply, err := r.Client.ListRuns(ctx, &apipb.ListRunsRequest{AppId: id}); err == nil && reply.GetTotal() == 0 && !client.Ended(reply.GetApp()) {
-		output.Note(r.Stderr, "%s is waiting for room in queue %s; see `capstan queue list` and `capstan node list`", id, reply.GetApp().GetQueue())
-	}
 }
 
 // killFor kills the job of a user who has interrupted, gives any stream a moment to end, and returns the Outcome.
