@@ -18,6 +18,7 @@ import (
 
 const (
 	maxFileBytes = 16 << 20
+	maxNameBytes = 253
 	defaultRack  = "/default-rack"
 	nodeVCores   = 64
 	containerMB  = 1024
@@ -130,8 +131,6 @@ func (l *loader) readNodes(v value) (nodes []Node) {
 	}
 	return nodes
 }
-
-const maxNameBytes = 253
 
 func readSize(field func(string) value, vcores int64) resource.Amounts {
 	size := resource.Amounts{

@@ -1,5 +1,5 @@
 # One slot serves four containers of 100 s in turn, so they wait 0, 100, 200 and 300 s, and hold it for 400 s.
-# Heartbeats add one second to each wait, so the times in milliseconds are tested elsewhere.
+# Heartbeats add a second to each wait, so only the counts hold in both modes.
 properties: {root.queues: "a,b", root.a.capacity: 50, root.b.capacity: 50, user-limit-factor: 2}
 nodes:
   - {name: n, memory: 1G}

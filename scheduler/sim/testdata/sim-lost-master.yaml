@@ -3,7 +3,7 @@ properties: {root.queues: a, root.a.capacity: 100}
 nodes:
   - {name: first, memory: 2G}
 steps:
-  - submit: {app: etl, queue: a, am: {memory: 2G}, asks: [{count: 2}]}
+  - submit: {app: etl, queue: a, attempts: 2, am: {memory: 2G}, asks: [{count: 2}]}
   - advance: 5s
   - add_node: {name: second, memory: 8G}
   - advance: 5s

@@ -35,7 +35,7 @@ func ReadAlibaba(fsys fs.FS, name string) (*Trace, error) {
 	}}
 	origins := map[string]string{}
 	err := nodeList.read(fsys, nodes, func(r *row) {
-		node := sim.Node{Origin: r.origin, Name: r.text("sn"), Size: r.size(0, "gpu")}
+		node := sim.Node{Origin: r.origin, Name: r.name("sn"), Size: r.size(0, "gpu")}
 		if first, repeated := origins[node.Name]; repeated {
 			r.fail("the node %.80q is at %s already; remove one", node.Name, first)
 		}
@@ -57,7 +57,7 @@ func (r *row) pod() Job {
 	}
 	task := sim.Tasks{Count: 1, Duration: r.seconds("deletion_time") - r.seconds(start)}
 	job := Job{Origin: r.origin, Class: r.text("qos"), Job: sim.Job{
-		Name: r.text("name"), At: r.seconds("creation_time"), Size: r.size(999, "num_gpu"), Tasks: []sim.Tasks{task},
+		Name: r.name("name"), At: r.seconds("creation_time"), Size: r.size(999, "num_gpu"), Tasks: []sim.Tasks{task},
 	}}
 	if job.Class == "" || task.Duration < 0 {
 		r.fail("it needs a qos, and a deletion_time that is not before its %s", start)

@@ -49,7 +49,7 @@ func (r *row) swimJob(size resource.Amounts) Job {
 	if len(r.cells) == 1 {
 		r.fail("it has no tabs, which must stand between the cells")
 	}
-	job := Job{Origin: r.origin, Class: "large", Job: sim.Job{Name: r.text("id"), At: r.seconds("submit second"), Size: size}}
+	job := Job{Origin: r.origin, Class: "large", Job: sim.Job{Name: r.name("id"), At: r.seconds("submit second"), Size: size}}
 	// Even a job without input has a map.
 	input, reduced := max(r.number("input bytes"), 1), r.number("shuffle bytes")+r.number("output bytes")
 	maps, reduces := (input+mapBytes-1)/mapBytes, (reduced+reduceBytes-1)/reduceBytes

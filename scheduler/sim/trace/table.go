@@ -56,9 +56,19 @@ func (r *row) text(column string) string {
 	return r.cells[at]
 }
 
+// name refuses a spreadsheet's line of sums, which would pass for a very large job or node.
+func (r *row) name(column string) string {
+	name := r.text(column)
+	if slices.Contains([]string{"", "total", "sum"}, strings.ToLower(name)) {
+		r.fail("%s is %q; give the row a name, or remove it if it holds sums", column, name)
+	}
+	return name
+}
+
 func (r *row) number(column string) int64 {
 	text := r.text(column)
-	value, err := strconv.ParseUint(text, 10, 56)
+	// Data frames write 12.0 in a column that has gaps.
+	value, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 56)
 	if err != nil {
 		r.fail("%s is %.40q, and must be a whole number in plain digits", column, text)
 		return 0
@@ -142,6 +152,8 @@ func (t table) read(fsys fs.FS, name string, take func(*row)) error {
 		case err != nil:
 			return unreadable(name, err)
 		case strings.Join(cells, "") == "":
+		case slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\r") }):
+			return fmt.Errorf("%s has lines that end in a carriage return alone; save it with Unix or Windows line ends", name)
 		case header == nil:
 			header = cells
 		case rows == t.maxRows:

@@ -55,7 +55,7 @@ func replay(t *testing.T, trace *Trace, setup Setup) sim.Result {
 
 func TestAlibabaReadsTheSameHoweverItWasSavedOrNamed(t *testing.T) {
 	clean := podHeader + "p,1500,0,1,LS,10,100,40\nq,1000,512,0,BE,10,25,\n"
-	for _, pods := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, ",", " , ") + "\n,,,,,,,\n"} {
+	for _, pods := range []string{clean, strings.ReplaceAll(clean, ",40", ",40.0"), "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, ",", " , ") + "\n,,,,,,,\n"} {
 		for _, name := range []string{"t", "t/x_pod_list.csv", "t/x_node_list.csv"} {
 			expect(t, "format", Detect(folder(pods), name), Alibaba)
 			trace := must(ReadAlibaba(folder(pods), name))
@@ -86,6 +86,8 @@ func TestABadTraceNamesItsLine(t *testing.T) {
 		check(pods, want, err)
 	}
 	for jobs, want := range map[string]string{
+		"Total\t1\t1\t1\t1\t1":              "if it holds sums",
+		"j\t1\t1\t1\t1\t1\rk":               "carriage return",
 		"j,1,1,1,1,1":                       "day.tsv:1: it has no tabs",
 		"j\t1\t1\t1\t1\t1\nk\t2\t1\t1\t1":   "day.tsv:2: it has 5 cells",
 		"j\t1\t1\t\t1\t1":                   `input bytes is ""`,
