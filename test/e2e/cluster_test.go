@@ -29,9 +29,11 @@ type (
 		}
 	}
 	app struct {
-		ID, Name, User, Queue, State string
-		Containers                   int
-		Tasks                        []task
+		ID, Name, User, Queue, State    string
+		Containers, Priority, Preempted int
+		SubmittedMs                     int64 `json:"submitted_ms"`
+		DeadlineMs                      int64 `json:"deadline_ms"`
+		Tasks                           []task
 	}
 	task struct {
 		State, Node string
@@ -40,7 +42,7 @@ type (
 	}
 	node struct {
 		Name, State, Label, Rack string
-		Schedulable              bool
+		Schedulable, Overridden  bool
 		Containers               int
 	}
 	queue struct {
@@ -48,6 +50,10 @@ type (
 		Leaf         bool
 		GuaranteedMB int `json:"guaranteed_mb"`
 		UsedMB       int `json:"used_mb"`
+	}
+	explanation struct {
+		Reason, Message string
+		Never           bool
 	}
 )
 
@@ -123,6 +129,48 @@ func (s shell) apps() []app { return report[struct{ Apps []app }](s, "app", "lis
 // ownApps returns the apps that are named after the test, as those of hold are.
 func (s shell) ownApps() []app {
 	return slices.DeleteFunc(s.apps(), func(a app) bool { return a.Name != s.dir })
+}
+
+func (s shell) awaitContainers(id string, count int) {
+	s.Helper()
+	s.eventually(fmt.Sprint(id, " to have ", count, " containers"), func() bool { return s.app(id).Containers == count })
+}
+
+// sleeper submits a job that runs until it is killed, which the end of the test does.
+func (s shell) sleeper(flags ...string) (id string) {
+	s.Helper()
+	id = s.detach(append(flags, "sleep", "600")...)
+	s.Cleanup(func() { s.end(id) })
+	return id
+}
+
+// end kills an app, and waits until its room is free.
+func (s shell) end(id string) {
+	s.Helper()
+	s.ok("app", "kill", id)
+	s.awaitContainers(id, 0)
+}
+
+// writeConfig takes a KEY=VALUE on each line, and a later one wins. A key that does not start with "yarn." is the scheduler's.
+func (s shell) writeConfig(name, settings string) {
+	s.Helper()
+	xml := "<configuration>\n"
+	for _, line := range strings.Split(settings, "\n") {
+		key, value, found := strings.Cut(strings.TrimLeft(line, "\t"), "=")
+		if !strings.HasPrefix(key, "yarn.") {
+			key = "yarn.scheduler.capacity." + key
+		}
+		if found {
+			xml += fmt.Sprintf("<property name=%q value=%q/>\n", key, value)
+		}
+	}
+	s.write(name, xml+"</configuration>\n")
+}
+
+func (s shell) configure(settings string) {
+	s.Helper()
+	s.writeConfig("applied.xml", settings)
+	s.ok("config", "apply", "applied.xml")
 }
 
 func (s shell) nodes() []node { return report[struct{ Nodes []node }](s, "node", "list").Nodes }

@@ -96,7 +96,7 @@ func testWaiting(s shell) {
 	_, id := s.hold(4, "--detach", "--queue", "b")
 	equal(s, "used by b", s.queues()[2].UsedMB, 4096)
 	waiting := s.start("run", "--queue", "a", "echo", "at last")
-	s.eventually("the notice", func() bool { return waiting.stderr.String() != "" })
+	waiting.awaitNote("is waiting")
 	large := s.detach("--queue", "b", "-n", "500", "true")
 	tasks := s.app(large).Tasks
 	equal(s, "tasks in JSON", len(tasks), 500)
@@ -104,7 +104,7 @@ func testWaiting(s shell) {
 	s.contains(s.ok("app", "status", large), "460 more")
 	s.ok("app", "kill", large)
 	s.release(id)
-	waiting.exits(0).says("waiting", "root.a")
+	waiting.exits(0).says("root.a", "root.b", "[cluster_full]")
 	equal(s, "output", waiting.stdout.String(), "at last\n")
 }
 

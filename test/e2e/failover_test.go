@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 )
@@ -88,7 +87,7 @@ func testNoQuorum(s shell) {
 	interrupted := s.start("run", "--timeout", "2m", "--name", "interrupted", "sleep", "600")
 	run.exits(3).says("no quorum", "goes on", id)
 	interrupted.signal(syscall.SIGINT)
-	s.eventually("the CLI to take the signal", func() bool { return strings.Contains(interrupted.stderr.String(), "interrupted") })
+	interrupted.awaitNote("interrupted")
 
 	equal(s, "tasks alive", s.heldAlive(), 1)
 	s.ok("dev", "start", "server-1")

@@ -32,31 +32,40 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	for line, named := range map[string]string{
-		"":                            "name a command",
-		"nod list":                    `"node"`,
-		"help nothing":                "nothing",
-		"app":                         "status",
-		"app status":                  "ID",
-		"app list extra":              "extra",
-		"node list --colour":          "--colour",
-		"node list -o yaml":           "json",
-		"node list --timeout 0s":      "--timeout",
-		"node list --servers no-port": "host:port",
-		"run":                         "command",
-		"run -n 0 true":               "--tasks",
-		"run --memory lots true":      "512M",
-		"run --gpus -1 true":          "--gpus",
-		"run --resource fpga true":    "NAME=N",
-		"run --env =x true":           "KEY=VALUE",
-		"run --env CAPSTAN_NO true":   "CAPSTAN_NO",
-		"run echo \xff":               "UTF-8",
-		"run --name \xff true":        "UTF-8",
-		"dev up --replicas 2":         "replicas",
-		"config init --queues a=50":   "--queues",
-		"pki issue wizard ana":        "wizard",
-		"server --credentials x":      "--data-dir",
-		"server --peers s1":           "name=host:port",
-		"agent --log-level loud":      "--log-level",
+		"":                                   "name a command",
+		"nod list":                           `"node"`,
+		"help nothing":                       "nothing",
+		"app":                                "status",
+		"app status":                         "ID",
+		"app list extra":                     "extra",
+		"node list --colour":                 "--colour",
+		"node list -o yaml":                  "json",
+		"node list --timeout 0s":             "--timeout",
+		"node list --servers no-port":        "host:port",
+		"run":                                "command",
+		"run -n 0 true":                      "--tasks",
+		"run --memory lots true":             "512M",
+		"run --gpus -1 true":                 "--gpus",
+		"run --resource fpga true":           "NAME=N",
+		"run --env =x true":                  "KEY=VALUE",
+		"run --env CAPSTAN_NO true":          "CAPSTAN_NO",
+		"run echo \xff":                      "UTF-8",
+		"run --name \xff true":               "UTF-8",
+		"run --priority high true":           "--priority",
+		"run --lifetime 5 true":              "--lifetime",
+		"app move x":                         "QUEUE",
+		"app priority x 2147483648":          "2147483647",
+		"node update n":                      "--reset",
+		"node update n --label=":             "--no-label",
+		"node update n --label a --no-label": "either",
+		"config show --version 0":            "--version",
+		"config rollback last":               "VERSION",
+		"dev up --replicas 2":                "replicas",
+		"config init --queues a=50":          "--queues",
+		"pki issue wizard ana":               "wizard",
+		"server --credentials x":             "--data-dir",
+		"server --peers s1":                  "name=host:port",
+		"agent --log-level loud":             "--log-level",
 	} {
 		usage := s.fails(2, strings.Fields(line)...)
 		usage.says(named, "--help")
@@ -94,6 +103,10 @@ func TestUnknownThingsAreNamed(t *testing.T) {
 	s.fails(1, "run", "--workdir", "no-such-directory", "true").says("no-such-directory")
 	s.fails(1, "app", "status", "application_1_0001").says("application_1_0001", "app list")
 	s.fails(1, "app", "kill", "nonsense").says("nonsense")
+	s.fails(1, "app", "why", "application_1_0001").says("application_1_0001")
+	s.fails(1, "node", "update", "agent-9", "--reset").says("agent-9", "node list")
+	s.fails(1, "config", "show", "--version", "9").says("version 9")
+	s.fails(1, "config", "rollback").says("first configuration")
 	s.fails(1, "raft", "transfer", "server-9").says("server-9")
 	s.fails(1, "dev", "start", "agent-9").says("agent-9", "agent-2")
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/user"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -71,8 +72,49 @@ func TestRetries(t *testing.T) {
 	const thirdTimeLucky = `echo try | tee -a $0; [ $(wc -l < $0) = 3 ]`
 	equal(s, "output", s.ok("run", "--name", s.dir, "--retries", "5", "sh", "-c", thirdTimeLucky, "enough"), "try\ntry\ntry\n")
 	equal(s, "tries", s.app(s.ownApps()[0].ID).Tasks[0].Tries, 3)
-	s.fails(1, "run", "--retries", "1", "sh", "-c", thirdTimeLucky, "too-few").says("FAILED")
+	notes := strings.Split(s.fails(1, "run", "--retries", "1", "sh", "-c", thirdTimeLucky, "too-few").stderr.String(), "\n")
+	equal(s, "lines on stderr", len(notes)-1, 2)
+	s.contains(notes[0], "task 0, try 2")
+	s.contains(notes[len(notes)-2], "FAILED")
 	equal(s, "runs with one retry", len(s.lines("too-few")), 2)
+}
+
+func TestLogsGiveTheTriesInOrder(t *testing.T) {
+	s := sharedCluster(t)
+	// Each try writes more than one answer holds.
+	id := s.detach("--retries", "3", "sh", "-c", "echo $CAPSTAN_CONTAINER_ID >> order; yes $CAPSTAN_CONTAINER_ID | head -30000; exit 1")
+	s.fails(1, "app", "wait", id)
+	logs := s.start("app", "logs", id).exits(0)
+	s.equalLines("containers", slices.Compact(strings.Fields(logs.stdout.String())), s.lines("order")...)
+	s.contains(logs.stderr.String(), "task 0, try 2 begins", "task 0, try 3 begins", "task 0, try 4 begins")
+}
+
+func TestContainersKnowTheirApp(t *testing.T) {
+	s := sharedCluster(t)
+	id := s.detach("printenv", "CAPSTAN_APP_ID", "CAPSTAN_ATTEMPT_ID")
+	equal(s, "ids", s.ok("app", "logs", "--follow", id), id+"\n"+strings.Replace(id, "application", "appattempt", 1)+"_000001\n")
+}
+
+func TestPriority(t *testing.T) {
+	s := sharedCluster(t)
+	run := s.start("run", "--name", s.dir, "--priority", "500", "true").exits(0)
+	run.says("500", "lowered to 100")
+	equal(s, "priority", s.ownApps()[0].Priority, 100)
+	id := s.sleeper("--priority", "7")
+	equal(s, "priority", s.app(id).Priority, 7)
+	s.contains(s.ok("app", "list"), "PRIORITY")
+	equal(s, "changed", report[app](s, "app", "priority", id, "9").Priority, 9)
+	equal(s, "negative", s.ok("app", "priority", "--", id, "-1"), id+" has priority -1\n")
+	s.start("app", "priority", id, "101").exits(0).says("lowered to 100")
+}
+
+func TestLifetime(t *testing.T) {
+	s := sharedCluster(t)
+	s.contains(s.fails(1, "run", "--name", s.dir, "--lifetime", "300ms", "sleep", "600").stderr.String(), "KILLED", "lifetime")
+	ended := s.ownApps()[0]
+	equal(s, "the lifetime, rounded up", ended.DeadlineMs-ended.SubmittedMs, 1000)
+	s.contains(s.ok("app", "list", "--all"), "DEADLINE")
+	s.fails(1, "app", "priority", ended.ID, "1").says("has ended")
 }
 
 func TestLogsThroughEveryReplicaDuringAndAfterTheJob(t *testing.T) {
@@ -119,9 +161,10 @@ func TestJSONLeavesNothingOut(t *testing.T) {
 	id := s.detach("true")
 	s.ok("app", "wait", id)
 	for command, fields := range map[string][]string{
-		"app status " + id: {`"containers": 0`, `"state": "FINISHED"`, `"queue": "root.default"`, `"exit_status": 0`, `"active": false`},
+		"app status " + id: {`"containers": 0`, `"state": "FINISHED"`, `"queue": "root.default"`, `"exit_status": 0`, `"active": false`, `"preempted": 0`, `"deadline_ms": 0`},
+		"app why " + id:    {`"reason": "none"`, `"message": "`, `"never": false`},
 		"queue list":       {`"leaf": false`, `"guaranteed_mb": 131072`, `"maximum_mb": 131072`, `"used_mb": `, `"am_limit_mb": 65536`},
-		"node list":        {`"name": "agent-2"`, `"state": "RUNNING"`, `"schedulable": `, `"containers": `, `"resources": []`},
+		"node list":        {`"name": "agent-2"`, `"state": "RUNNING"`, `"schedulable": `, `"containers": `, `"resources": []`, `"overridden": false`},
 		"raft status":      {`"leader": "`, `"term": `, `"role": "`, `"healthy": `, `"applied_index": `},
 		"dev status":       {`"kind": "agent"`, `"running": true`, `"http": "http://127.0.0.1:`, `"hadoop_conf_dir": ""`},
 	} {

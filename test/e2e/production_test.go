@@ -36,7 +36,9 @@ func TestProductionPath(t *testing.T) {
 	}
 	s.write("broken.xml", "<configuration>")
 	s.fails(1, append(serverArgs, "--config", "broken.xml")...).says("broken.xml")
-	server, agent := s.start(serverArgs...), s.start(agentArgs...)
+	agent := s.start(agentArgs...)
+	agent.awaitNote("cannot attach", "no server answers at "+api)
+	server := s.start(serverArgs...)
 
 	s.ok("cluster", "use", "--servers", api, "--credentials", "user-nobody")
 	s.contains(s.ok("cluster", "show"), api, "nobody", "eng,ops")
@@ -55,6 +57,10 @@ func TestProductionPath(t *testing.T) {
 	s.fails(1, append(agentArgs, "--name", "n2")...).says("n1", "n2")
 	s.fails(1, append(agentArgs, "--credentials", "user-nobody")...).says("role user")
 	s.fails(1, append(serverArgs, "--credentials", "agent-n1")...).says("role agent")
+
+	s.ok("pki", "issue", "agent", "n3", "--ca", "other-ca")
+	outsider := s.fails(1, append(agentArgs, "--credentials", "agent-n3", "--data-dir", "n3", "--gossip-listen", spare[0])...)
+	s.contains(outsider.stderr.String(), "refused", "this cluster's CA")
 
 	// Once the cluster exists, the local file no longer matters.
 	server.signal(syscall.SIGTERM).exits(0)
@@ -90,6 +96,8 @@ func checkRoles(s shell) {
 
 	s.ok("config", "init")
 	s.fails(1, "config", "apply", ".").says("admin")
+	s.fails(1, "config", "diff", ".").says("admin")
+	s.fails(1, "node", "update", "n1", "--reset").says("admin")
 	s.fails(1, "raft", "verify").says("admin")
 	s.as("admin-root").ok("config", "apply", ".")
 	s.as("agent-n1").fails(1, "run", "true").says("role agent")

@@ -173,6 +173,13 @@ func (p *process) says(parts ...string) {
 	p.contains(message, parts...)
 }
 
+// awaitNote waits until stderr has the first part, and checks that it has the others.
+func (p *process) awaitNote(first string, others ...string) {
+	p.Helper()
+	p.eventually(first+" on stderr", func() bool { return strings.Contains(p.stderr.String(), first) })
+	p.contains(p.stderr.String(), others...)
+}
+
 // ok runs a command that must succeed, and returns its stdout.
 func (s shell) ok(args ...string) string {
 	s.Helper()
