@@ -21,7 +21,11 @@ GENERATE := cd proto && PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GRPC)):
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race,$(warning no C compiler, so the race detector is off))
 
-.PHONY: build demo test lint generate bench install
+# make test-hadoop compares this many random scenarios, and the files in the folder CONFIGS if it exists.
+SCENARIOS ?= 500
+CONFIGS ?=
+
+.PHONY: build demo test test-hadoop lint generate bench install
 
 build:
 	$(GO) build -o capstan ./cmd/capstan
@@ -31,6 +35,9 @@ demo: build
 
 test:
 	$(GO) test $(RACE) ./...
+
+test-hadoop:
+	$(GO) run ./test/hadoop/compare -random $(SCENARIOS) -configs "$(CONFIGS)"
 
 lint: $(GOLANGCI_LINT) $(GENERATORS)
 	$(GO) vet ./...

@@ -121,6 +121,11 @@ func (appsService) GetApp(ctx context.Context, request *apipb.GetAppRequest) (re
 		app, err := findApp(s, request.GetAppId())
 		if err == nil {
 			reply = c.describe(s, app)
+			for id := range s.State().Warned {
+				if id.App == app.Number {
+					reply.Warned++
+				}
+			}
 		}
 		return err
 	})

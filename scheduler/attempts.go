@@ -90,9 +90,9 @@ func (s *Scheduler) sweep(q *queue) {
 }
 
 // failAttempt starts the next attempt, or fails the app with its last. An attempt
-// whose master was lost or preempted is not counted.
+// whose master was lost or preempted is not counted, unless the app allows only one, and so may not be safe to repeat.
 func (s *Scheduler) failAttempt(a *app, why string, counts bool) {
-	if counts && a.FailedAttempts+1 >= a.Spec.GetAttempts() || a.Attempt >= maxTries {
+	if counts && a.FailedAttempts+1 >= a.Spec.GetAttempts() || a.Spec.GetAttempts() <= 1 || a.Attempt >= maxTries {
 		if a.Attempt > 1 {
 			why = fmt.Sprintf("attempt %d was its last, and %s", a.Attempt, why)
 		}

@@ -149,6 +149,8 @@ func (s *Scheduler) outlook(leaf *share, ask *state.Ask) string {
 		standing = fmt.Sprintf("node %s is reserved for it, and %s", s.nodes[ask.Reservations[0]].Spec.GetName(), standing)
 	}
 	switch allocated := leaf.used.Sub(leaf.reserved); {
+	case leaf.capacity >= 1:
+		return standing + "; wait for containers to end, or add agents"
 	case s.calc.Compare(&leaf.partition.total, &allocated, &leaf.guarantee) >= 0:
 		return standing + "; wait for containers to end, add agents, or raise " + leaf.key("capacity")
 	case s.config.Preemption.Enabled:

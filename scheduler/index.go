@@ -25,6 +25,8 @@ type index struct {
 	ripe bitset
 	// largest is the most of each resource that any one node has.
 	largest resource.Vector
+	// total is all partitions together. Hadoop ranks usage against a limit by its shares of this.
+	total resource.Vector
 	// unfinished counts the apps that have not ended.
 	unfinished int
 	// runnable counts each user's pending and active apps, and parked holds those over max-parallel-apps.

@@ -153,6 +153,7 @@ func (s *Scheduler) setOpen(n *node, open bool) {
 func (s *Scheduler) count(n *node, sign int) {
 	p := n.partition
 	p.total.Accumulate(&n.counted, int64(sign))
+	s.total.Accumulate(&n.counted, int64(sign))
 	if p.shapes[n.counted] += sign; p.shapes[n.counted] == 0 {
 		delete(p.shapes, n.counted)
 	}
@@ -167,17 +168,19 @@ func (s *Scheduler) refreshPartition(p *partition) {
 	}
 	for _, other := range s.partitions {
 		s.largest = s.largest.Max(other.largest)
+		for _, sh := range other.shares {
+			if sh.queue.Leaf() {
+				s.touchLeaf(sh)
+			}
+		}
 	}
 	// The largest node sets how fast a waiting ask may reserve more, on every partition.
 	s.openAll()
 	delete(s.divided, p.label)
 	for _, sh := range p.shares {
 		s.size(sh, s.entitlements(p.label)[sh.queue.position])
-		if sh.queue.Leaf() {
-			for _, holder := range sh.holders {
-				s.reweigh(holder)
-			}
-			s.touchLeaf(sh)
+		for _, holder := range sh.holders {
+			s.reweigh(holder)
 		}
 	}
 	for _, settings := range s.config.Queues {

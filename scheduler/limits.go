@@ -54,7 +54,7 @@ func (s *Scheduler) tradable(reserved *resource.Vector) *resource.Vector {
 func (s *Scheduler) full(sh *share, limit, reserved *resource.Vector) bool {
 	used := sh.used
 	used.Accumulate(s.tradable(reserved), -1)
-	return s.calc.Compare(&sh.partition.total, &used, limit) >= 0
+	return s.calc.Compare(&s.total, &used, limit) >= 0
 }
 
 // withinUserLimit reports whether a user may have another container, after
@@ -63,7 +63,7 @@ func (s *Scheduler) withinUserLimit(h *holder, pass pass, released *resource.Vec
 	used := h.used
 	used.Accumulate(released, -1)
 	limit := s.weighted(h.user, h.leaf.userLimit[pass])
-	return s.calc.Compare(&h.leaf.partition.total, &used, &limit) <= 0
+	return s.calc.Compare(&s.total, &used, &limit) <= 0
 }
 
 // weighted gives a user's own limit. The weight comes after the cap of user-limit-factor, and so can exceed it.
@@ -147,14 +147,14 @@ func (s *Scheduler) userMasterLimit(h *holder, limits masterLimits) resource.Vec
 		even := max(q.MinimumUserLimit/100, 1/float32(max(limits.users, 1)))
 		factor = float32(factor*min(1, float32(even*float32(h.user.weight)))) * q.UserLimitFactor
 	}
-	return s.calc.Smaller(&p.total, limits.queue, s.calc.ScaleUp(h.leaf.guarantee, float64(factor)))
+	return s.calc.Smaller(&s.total, limits.queue, s.calc.ScaleUp(h.leaf.guarantee, float64(factor)))
 }
 
 // masterObstacle returns the AM limit that a master of some size would exceed, if any.
 func (s *Scheduler) masterObstacle(h *holder, size resource.Vector, limits masterLimits) Reason {
 	inQueue, ofUser, userLimit := size.Add(h.leaf.mastersUsed), size.Add(h.mastersUsed), s.userMasterLimit(h, limits)
 	switch {
-	case h.leaf.mastersUsed.IsZero() || size.IsZero():
+	case h.leaf.mastersUsed.IsZero():
 		// A queue's first master is let in whatever its size, or a small queue could run nothing.
 		return NotWaiting
 	case !s.calc.Fits(&inQueue, &limits.queue):

@@ -102,10 +102,10 @@ func (r *round) betweenQueues(v *survey, books *books) *plan {
 		}
 		limit := leaf.ideal
 		if !v.balance {
-			limit = v.smaller(limit, leaf.guarantee)
+			limit = v.smaller(limit, leaf.guarantee).Add(leaf.bonus)
 		}
 		if has := books.allocatedIn(leaf.share); leaf.accessible && v.above(limit, has) {
-			pl.addTaker(&taker{leaf: leaf.share, has: has, limit: limit}, leaf.claims[own])
+			pl.addTaker(&taker{leaf: leaf, has: has, limit: limit}, leaf.claims[own])
 		}
 	}
 	return pl

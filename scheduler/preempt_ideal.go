@@ -21,6 +21,10 @@ type standing struct {
 	takeable, untouchable resource.Vector
 
 	ideal resource.Vector
+	// bonus is a leaf's part of what its parent's ideal has beyond the guarantees below it.
+	bonus resource.Vector
+	// userLimit is what a user's limit will have grown to when the leaf, and each queue above, has its guarantee.
+	userLimit resource.Vector
 	// floor is what preemption leaves it, and excess what this round may take above that, before damping.
 	floor, excess resource.Vector
 }
@@ -93,11 +97,18 @@ func (v *survey) measure(st *standing) {
 	}
 }
 
-// measureDemand clips each user's demand to their limit, so that a user at the limit causes no preemption.
+// measureDemand clips each user's demand to their limit, so that a user at the limit causes no
+// preemption. Hadoop takes the limit of now, which grows with usage, and so can gain one container a grace period.
 func (v *survey) measureDemand(leaf *standing) {
-	if !leaf.accessible {
+	if !leaf.accessible || len(leaf.claims[own]) == 0 {
 		return
 	}
+	due := v.calc.Step
+	for sh := leaf.share; sh.parent != nil; sh = sh.parent {
+		due = due.Max(sh.guarantee.Sub(sh.used))
+	}
+	fair, current := leaf.askersUsed.Add(due).DivideUp(leaf.queue.askingWeight), v.currentCapacity(leaf.share).Max(leaf.used.Add(due))
+	leaf.userLimit = v.boundUserLimit(leaf.share, own, fair, current)
 	type demand struct{ all, unreserved resource.Vector }
 	byHolder := map[*holder]demand{}
 	for _, c := range leaf.claims[own] {
@@ -105,7 +116,7 @@ func (v *survey) measureDemand(leaf *standing) {
 		byHolder[c.holder] = demand{sum.all.Add(pending), sum.unreserved.Add(pending.Minus(c.reserved))}
 	}
 	for h, sum := range byHolder {
-		headroom := v.weighted(h.user, leaf.userLimit[own]).Minus(h.used)
+		headroom := v.weighted(h.user, leaf.userLimit).Minus(h.used)
 		leaf.wants, leaf.unreserved = leaf.wants.Add(sum.all.Min(headroom)), leaf.unreserved.Add(sum.unreserved.Min(headroom))
 	}
 }
@@ -126,10 +137,10 @@ func pendingOf(c *claim) (pending resource.Vector) {
 
 // divideBelow hands a parent's ideal to its children, and finds each one's excess.
 func (v *survey) divideBelow(parent *standing) {
-	guaranteed := func(st *standing) bool { return v.above(st.guarantee, nothing) }
-	left := v.fill(slices.DeleteFunc(slices.Clone(parent.children), func(st *standing) bool { return !guaranteed(st) }), parent.ideal)
-	if v.above(left, nothing) {
-		v.fill(slices.DeleteFunc(slices.Clone(parent.children), guaranteed), left)
+	left := v.fillBoth(parent.children, parent.ideal, v.balance)
+	if parent.parent != nil && !v.balance && v.above(left, nothing) && v.above(parent.ideal, parent.holds) {
+		// Hadoop caps only leaves at their guarantees, so a parent can gain more than its leaves may claim.
+		v.grantBonus(parent)
 	}
 	var needed resource.Vector
 	for _, st := range parent.children {
@@ -147,9 +158,30 @@ func (v *survey) divideBelow(parent *standing) {
 	}
 }
 
+func (v *survey) grantBonus(parent *standing) {
+	uncapped := make([]*standing, len(parent.children))
+	for i, st := range parent.children {
+		uncapped[i] = new(*st)
+	}
+	v.fillBoth(uncapped, parent.ideal, true)
+	for i, st := range parent.children {
+		st.bonus = uncapped[i].ideal.Minus(st.ideal.Min(st.guarantee))
+	}
+}
+
+// fillBoth serves the queues that have a guarantee, and then the others.
+func (v *survey) fillBoth(group []*standing, left resource.Vector, uncapped bool) resource.Vector {
+	guaranteed := func(st *standing) bool { return v.above(st.guarantee, nothing) }
+	left = v.fill(slices.DeleteFunc(slices.Clone(group), func(st *standing) bool { return !guaranteed(st) }), left, uncapped)
+	if v.above(left, nothing) {
+		left = v.fill(slices.DeleteFunc(slices.Clone(group), guaranteed), left, uncapped)
+	}
+	return left
+}
+
 // fill starts each queue at what it may keep, and then offers the rest to the
 // neediest in proportion to their guarantees, again and again. It returns what nobody took.
-func (v *survey) fill(group []*standing, left resource.Vector) resource.Vector {
+func (v *survey) fill(group []*standing, left resource.Vector, uncapped bool) resource.Vector {
 	var needy []*standing
 	var guarantees resource.Vector
 	for _, st := range group {
@@ -169,7 +201,7 @@ func (v *survey) fill(group []*standing, left resource.Vector) resource.Vector {
 		neediest, offered, among, count := slices.Clone(needy[:equal]), left, guarantees, len(needy)
 		needy = needy[equal:]
 		for _, st := range neediest {
-			accepted := v.accepts(st, v.portion(offered, st.guarantee, among, count).Min(left))
+			accepted := v.accepts(st, v.portion(offered, st.guarantee, among, count).Min(left), uncapped)
 			if st.ideal, left = st.ideal.Add(accepted), left.Sub(accepted); v.above(accepted, nothing) {
 				at, _ := slices.BinarySearchFunc(needy, st, v.compareNeed)
 				needy = slices.Insert(needy, at, st)
@@ -207,10 +239,10 @@ func (v *survey) portion(amount, guarantee, among resource.Vector, queues int) (
 	return part
 }
 
-// accepts returns how much of an offer a queue can use. Nobody preempts to grow past their guarantee, unless to balance.
-func (v *survey) accepts(st *standing, offer resource.Vector) resource.Vector {
+// accepts returns how much of an offer a queue can use. A capped leaf does not grow past its guarantee.
+func (v *survey) accepts(st *standing, offer resource.Vector, uncapped bool) resource.Vector {
 	accepted := v.smaller(offer, st.holds.Add(st.unreserved).Sub(st.ideal)).Min(st.maximum.Minus(st.ideal))
-	if st.queue.Leaf() && !v.balance {
+	if st.queue.Leaf() && !uncapped {
 		accepted = v.smaller(accepted, v.larger(st.holds, st.guarantee).Minus(st.ideal))
 	}
 	return accepted.Max(nothing).Min(offer)

@@ -38,7 +38,7 @@ func (r *round) withinQueue(v *survey, leaf *standing, books *books) *plan {
 	}
 	for _, a := range apps {
 		if has := a.has.Add(books.held[a.claim]); a.listed[own] && v.above(a.ideal, has) {
-			pl.addTaker(&taker{leaf: leaf.share, has: has, limit: a.ideal}, []*claim{a.claim})
+			pl.addTaker(&taker{leaf: leaf, has: has, limit: a.ideal}, []*claim{a.claim})
 		}
 	}
 	return pl

@@ -43,7 +43,7 @@ type donor struct {
 
 // taker is a leaf or an app that has too little.
 type taker struct {
-	leaf       *share
+	leaf       *standing
 	has, limit resource.Vector
 	demands    []*demand
 }
@@ -141,7 +141,7 @@ func (pl *plan) next() (neediest *taker, first *demand) {
 }
 
 func (pl *plan) needier(a, b *taker) bool {
-	return cmp.Or(cmp.Compare(b.leaf.queue.rankedPriority(), a.leaf.queue.rankedPriority()), cmp.Compare(pl.load(a.leaf, &a.has), pl.load(b.leaf, &b.has))) < 0
+	return cmp.Or(cmp.Compare(b.leaf.queue.rankedPriority(), a.leaf.queue.rankedPriority()), cmp.Compare(pl.load(a.leaf.share, &a.has), pl.load(b.leaf.share, &b.has))) < 0
 }
 
 func (pl *plan) firstDemand(t *taker) (first *demand) {

@@ -110,7 +110,7 @@ func (pl *plan) seatOn(n *node, t *taker, d *demand, lead *victim) (seat, bool) 
 		}
 		found.spareTheNeedless(free, d.ask.Size)
 	}
-	return found, pl.makeWayUnderLimits(&found, d) && !pl.wouldTurnTheTables(found, t, d)
+	return found, pl.makeWayUnderLimits(&found, t, d) && !pl.wouldTurnTheTables(found, t, d)
 }
 
 func (pl *plan) victimsOn(n *node) (victims []victim) {
@@ -185,9 +185,9 @@ func (pl *plan) mayTake(v victim, d *demand, beside []victim) bool {
 }
 
 // makeWayUnderLimits adds victims, from any node, until the user's limit and every queue's maximum allow the demand.
-func (pl *plan) makeWayUnderLimits(found *seat, d *demand) bool {
-	h, total := d.holder, &pl.partition.total
-	limit := pl.weighted(h.user, h.leaf.userLimit[own])
+func (pl *plan) makeWayUnderLimits(found *seat, t *taker, d *demand) bool {
+	h, total := d.holder, &pl.total
+	limit := pl.weighted(h.user, t.leaf.userLimit)
 	usersOwn := func(other *holder) bool { return other == h }
 	if !pl.makeWay(found, d, usersOwn, pl.usedBy[h], func(used resource.Vector) bool { return pl.calc.Compare(total, &used, &limit) <= 0 }) {
 		return false
@@ -232,16 +232,11 @@ func (pl *plan) wouldTurnTheTables(found seat, t *taker, d *demand) bool {
 				lost = lost.Add(other.size)
 			}
 		}
-		switch above := pl.survey.above; {
-		case pl.within != nil:
+		if pl.within != nil {
 			return !pl.outranks(d, v)
-		case pl.survey.balance:
-			return !pl.calc.Fits(&lost, &v.donor.spare)
-		default:
-			leaf := v.holder.leaf
-			return above(t.has.Add(d.ask.Size), t.leaf.guarantee.Scale(1+pl.config.Preemption.DeadZone)) &&
-				above(leaf.guarantee, pl.used[leaf].Sub(leaf.reserved).Sub(lost))
 		}
+		tolerated := t.leaf.guarantee.Scale(1 + pl.config.Preemption.DeadZone)
+		return (pl.survey.balance || pl.survey.above(t.has.Add(d.ask.Size), tolerated)) && !pl.calc.Fits(&lost, &v.donor.spare)
 	})
 }
 

@@ -41,7 +41,7 @@ func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
 		}
 		sh := shares[i]
 		reports[i] = QueueReport{
-			Queue: settings, State: q.state(), Guaranteed: sh.guarantee, Maximum: sh.maximum, Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
+			Queue: settings, State: q.state(), Guaranteed: sh.guarantee, Maximum: entitlements[i].Maximum, Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
 		}
 		if q.Leaf() {
 			reports[i].MasterLimit = s.masterLimit(sh)

@@ -45,6 +45,26 @@ type search struct {
 	retryAt int64
 	// blocker is the first app for whose ask a leaf kept its room.
 	blocker *app
+	// needs is what another node would have to offer for the same search to end otherwise.
+	needs needs
+}
+
+// needs holds the least of each resource among the asks that got as far as the node.
+type needs struct {
+	// free is for those that could be allocated, and capacity for those that could reserve. Each is nil if there was none.
+	free, capacity *resource.Vector
+}
+
+func lower(least **resource.Vector, size *resource.Vector) {
+	if *least == nil {
+		*least = size
+	} else if !(*least).FitsIn(size) {
+		*least = new((*least).Min(*size))
+	}
+}
+
+func (n needs) metBy(candidate *node) bool {
+	return n.free != nil && n.free.FitsIn(&candidate.Free) || n.capacity != nil && n.capacity.FitsIn(&candidate.Capacity)
 }
 
 // verdict is the outcome of trying one ask.
@@ -162,6 +182,14 @@ func (v *search) serveAsk(c *claim, ask *state.Ask, limit *resource.Vector) verd
 		return nextAsk
 	}
 	request := Request{App: c.number, Attempt: c.app.Attempt, Ask: ask.Number}
+	withinLimits := v.allows(c, limit, &ask.Size, &nothing)
+	v.limited = v.limited || !withinLimits
+	if lower(&v.needs.free, &ask.Size); ask.Wanted > 0 || ask.Strict || len(c.app.Blacklist) > 0 {
+		// Its name and rack matter, so every node must be tried.
+		lower(&v.needs.capacity, &nothing)
+	} else if mayAdd && withinLimits {
+		lower(&v.needs.capacity, &ask.Size)
+	}
 	roomy, large, refusal := v.choose(c.app, ask)
 	if refusal == declines {
 		v.request, v.request.Decline = request, true
@@ -169,8 +197,6 @@ func (v *search) serveAsk(c *claim, ask *state.Ask, limit *resource.Vector) verd
 	} else if large == nil {
 		return refusal
 	}
-	withinLimits := v.allows(c, limit, &ask.Size, &nothing)
-	v.limited = v.limited || !withinLimits
 	switch {
 	case roomy == nil && mayAdd && withinLimits:
 		request.Node, request.Reserve = large.Number, true

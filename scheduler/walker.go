@@ -32,7 +32,9 @@ type Walker struct {
 	began uint64
 
 	// misses remembers, for each node or partition, the last visit that gave nothing.
-	misses  []miss
+	misses []miss
+	// lessons remembers the last search of each partition that gave nothing, which rules out similar nodes too.
+	lessons map[*partition]lesson
 	retryAt int64
 	sets    []*bitset
 }
@@ -42,9 +44,19 @@ type miss struct {
 	limited bool
 }
 
+// current reports whether nothing has changed in a partition that could have turned the miss into a request.
+func (m miss) current(p *partition) bool {
+	return m.version >= p.opened && (!m.limited || m.version >= p.changed)
+}
+
+type lesson struct {
+	miss
+	needs needs
+}
+
 // NewWalker returns a walker whose starts follow from the seed.
 func NewWalker(seed uint64) *Walker {
-	return &Walker{random: rand.New(rand.NewPCG(seed, 0)), retryAt: Never}
+	return &Walker{random: rand.New(rand.NewPCG(seed, 0)), retryAt: Never, lessons: map[*partition]lesson{}}
 }
 
 // RetryAt is when an idle walker should be called although nothing has changed.
@@ -54,6 +66,7 @@ func (w *Walker) RetryAt() int64 { return w.retryAt }
 func (w *Walker) Next(s *Scheduler, now int64) (Request, Step) {
 	if now >= w.retryAt {
 		clear(w.misses)
+		clear(w.lessons)
 		w.retryAt, w.began = Never, 0
 	}
 	places := len(s.slots)
@@ -131,10 +144,10 @@ func (w *Walker) visit(s *Scheduler, at int, now int64) (request Request, propos
 		p, changed = n.partition, n.changed
 	}
 	last := &w.misses[at]
-	if changed = max(changed, p.opened); last.limited {
-		changed = max(changed, p.changed)
+	if last.version >= changed && last.current(p) {
+		return request, false, false
 	}
-	if last.version >= changed {
+	if learnt, ok := w.lessons[p]; ok && n != nil && n.open && learnt.current(p) && !learnt.needs.metBy(n) {
 		return request, false, false
 	}
 	v := search{Scheduler: s, now: now, partition: p, retryAt: Never}
@@ -145,6 +158,13 @@ func (w *Walker) visit(s *Scheduler, at int, now int64) (request Request, propos
 	}
 	if !proposed {
 		*last, w.retryAt = miss{version: s.version, limited: v.limited}, min(w.retryAt, v.retryAt)
+		if n != nil && v.candidates != nil {
+			if len(w.lessons) > len(s.partitions) {
+				// The index has been rebuilt, with new partitions.
+				clear(w.lessons)
+			}
+			w.lessons[p] = lesson{*last, v.needs}
+		}
 	}
 	return v.request, proposed, true
 }

@@ -63,7 +63,7 @@ func appStatus(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	report := statusReport{appReport: reportApp(app), Tasks: []taskReport{}}
+	report := statusReport{appReport: reportApp(app), Warned: app.GetWarned(), Tasks: []taskReport{}}
 	if app.GetTasks() > 0 {
 		runs, err := c.AllTasks(ctx, app.GetId())
 		switch {

@@ -102,6 +102,8 @@ func localTime(unixMs int64) string {
 
 type statusReport struct {
 	appReport
+	// Warned counts the containers that are in their grace period before preemption.
+	Warned uint32 `json:"warned"`
 	Tasks []taskReport `json:"tasks"`
 }
 
@@ -153,6 +155,9 @@ func (s statusReport) fill(t *output.Table) {
 	t.Row("State", s.State)
 	t.Row("Command", output.Clip(strings.Join(output.Map(s.Command, quoteWord), " "), detailWidth))
 	t.Row("Containers", fmt.Sprintf("%d running with %s, %d pending, %d preempted so far", s.Containers, resource.FormatMemory(s.UsedMB), s.Pending, s.Preempted))
+	if s.Warned > 0 {
+		t.Row("Warned", fmt.Sprintf("%d containers will be preempted, unless the need passes", s.Warned))
+	}
 	if s.TaskCount > 0 {
 		t.Row("Tasks", fmt.Sprintf("%d, of which %d succeeded and %d failed", s.TaskCount, s.TasksSucceeded, s.TasksFailed))
 	} else {

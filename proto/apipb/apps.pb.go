@@ -447,7 +447,9 @@ type App struct {
 	Deadline int64  `protobuf:"varint,19,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	Attempt  uint32 `protobuf:"varint,20,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Containers killed by preemption so far.
-	Preempted     uint32 `protobuf:"varint,21,opt,name=preempted,proto3" json:"preempted,omitempty"`
+	Preempted uint32 `protobuf:"varint,21,opt,name=preempted,proto3" json:"preempted,omitempty"`
+	// Containers that are warned of preemption now. Only GetApp counts them.
+	Warned        uint32 `protobuf:"varint,22,opt,name=warned,proto3" json:"warned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -625,6 +627,13 @@ func (x *App) GetAttempt() uint32 {
 func (x *App) GetPreempted() uint32 {
 	if x != nil {
 		return x.Preempted
+	}
+	return 0
+}
+
+func (x *App) GetWarned() uint32 {
+	if x != nil {
+		return x.Warned
 	}
 	return 0
 }
@@ -1594,7 +1603,7 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\bpriority\x18\x03 \x01(\x05R\bpriority\"?\n" +
 	"\rGetAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x17\n" +
-	"\await_ms\x18\x02 \x01(\rR\x06waitMs\"\xdb\x04\n" +
+	"\await_ms\x18\x02 \x01(\rR\x06waitMs\"\xf3\x04\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1619,7 +1628,8 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\bpriority\x18\x12 \x01(\x05R\bpriority\x12\x1a\n" +
 	"\bdeadline\x18\x13 \x01(\x03R\bdeadline\x12\x18\n" +
 	"\aattempt\x18\x14 \x01(\rR\aattempt\x12\x1c\n" +
-	"\tpreempted\x18\x15 \x01(\rR\tpreempted\"\xa3\x01\n" +
+	"\tpreempted\x18\x15 \x01(\rR\tpreempted\x12\x16\n" +
+	"\x06warned\x18\x16 \x01(\rR\x06warned\"\xa3\x01\n" +
 	"\x10UpdateAppRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x15\n" +

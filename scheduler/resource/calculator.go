@@ -109,14 +109,15 @@ func (c *Calculator) Down(v Vector) Vector {
 	return v
 }
 
-// ScaleUp multiplies, and rounds up to whole steps. The two calculators treat the fraction differently.
+// ScaleUp multiplies, and rounds up to whole steps. The two calculators treat
+// the fraction differently, and the dominant one passes through float32 as Hadoop's does.
 func (c *Calculator) ScaleUp(v Vector, factor float64) Vector {
 	for i, amount := range v {
 		if amount == 0 {
 			continue
 		}
 		if product := float64(float64(amount) * factor); c.Dominant {
-			v[i] = saturate(math.Ceil(product))
+			v[i] = saturate(math.Ceil(float64(float32(product))))
 		} else {
 			v[i] = saturate(product + 0.5)
 		}

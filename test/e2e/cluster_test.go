@@ -30,7 +30,7 @@ type (
 	}
 	app struct {
 		ID, Name, User, Queue, State    string
-		Containers, Priority, Preempted int
+		Containers, Priority, Preempted, Warned int
 		SubmittedMs                     int64 `json:"submitted_ms"`
 		DeadlineMs                      int64 `json:"deadline_ms"`
 		Tasks                           []task

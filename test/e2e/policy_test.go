@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 // twoQueues share the one agent's 4G equally, and either may borrow it all.
@@ -50,8 +49,7 @@ func testPreemption(s shell) {
 	run, borrower := s.hold(4, "--queue", "b")
 	old := s.leader()
 	starved := s.sleeper("--queue", "a", "-n", "2")
-	// Nothing shows a job's warning, so this aims the kill: several rounds in, and well before the grace ends.
-	time.Sleep(500 * time.Millisecond)
+	s.eventually("the victims to be warned", func() bool { victim := s.app(borrower); return victim.Warned+victim.Preempted == 2 })
 	s.kill(old)
 
 	s.awaitContainers(starved, 2)

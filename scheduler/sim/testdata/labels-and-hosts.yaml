@@ -1,4 +1,5 @@
 # A declared label is known before any node has it, and a strict ask waits for its host.
+# Capstan only: Hadoop gives the root nothing of a label that the configuration does not name.
 properties:
   root.queues: a
   root.a.capacity: 100

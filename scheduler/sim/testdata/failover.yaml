@@ -1,4 +1,5 @@
 # A warning survives a failover: it comes at 12 s, so the kill is due at 27 s, and not 15 s after the failover at 25 s.
+# Capstan only: the oracle has no failover step.
 properties:
   yarn.resourcemanager.scheduler.monitor.enable: true
   yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round: 1

@@ -1,4 +1,5 @@
 # An auto-created queue goes 300 s after its last submission, although nothing else happens then.
+# Capstan only: Hadoop needs a monitor policy for this.
 properties:
   root.queues: users
   root.users.capacity: 1w

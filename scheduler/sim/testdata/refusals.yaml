@@ -1,4 +1,5 @@
 # A refused app is FAILED, and a refused step changes nothing.
+# Capstan only: Hadoop does not remove a queue that has not been stopped.
 properties: {root.queues: "a,b", root.a.capacity: 50, root.b.capacity: 50, root.b.maximum-capacity: 50}
 nodes:
   - {name: n, memory: 8G}

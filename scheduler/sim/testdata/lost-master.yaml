@@ -9,7 +9,7 @@ steps:
   - advance: 5s
   - expect:
       nodes: {first: {containers: 1}, second: {containers: 2}}
-  - remove_node: {name: second}
+  - remove_node: second
   - add_node: {name: third, memory: 8G}
   - advance: 5s
   - expect:

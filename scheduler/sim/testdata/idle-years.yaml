@@ -1,4 +1,5 @@
 # Nothing expires while masters and nodes are well, however long nothing happens. What is due in the meantime comes on time.
+# Capstan only: the oracle would play every second of it.
 properties:
   yarn.resourcemanager.scheduler.monitor.enable: true
   root.queues: a
