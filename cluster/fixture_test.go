@@ -177,8 +177,9 @@ func (n *testNode) launched() []link.Launch {
 func (n *testNode) Kill(_ uint32, id ids.Container) {
 	n.link.ReportExit(link.Exit{ID: id, Status: 143})
 }
-func (*testNode) Advance(link.Position) error { return nil }
-func (*testNode) Forget([]ids.Container)      {}
+func (*testNode) Advance(link.Position) error     { return nil }
+func (*testNode) Resize(uint32, *apipb.Resources) {}
+func (*testNode) Forget([]ids.Container)          {}
 
 func (*testNode) ReadLogs(_ context.Context, _ uint32, cursors []*apipb.LogCursor, _ time.Duration) (chunks []*apipb.LogChunk) {
 	for _, cursor := range cursors {

@@ -232,3 +232,27 @@ func TestAReservationIsFulfilledOnce(t *testing.T) {
 		t.Fatalf("%+v committed twice gives %v", request, got)
 	}
 }
+
+func TestAQueueOfShortTasksDoesNotTakeEveryTurnOfABusyThread(t *testing.T) {
+	c := New(t, Properties("root.queues=short,long,above", "root.short.capacity=50", "root.long.capacity=49.9", "root.above.capacity=0.1", "user-limit-factor=-1"))
+	c.Nodes(100, 64)
+	c.Node("labelled", Size(8, 8), "x")
+	elsewhere := JobOf("ana", "long", 1000, Size(1, 1))
+	elsewhere.Label = "x"
+	short, long, above, labelled := c.Job("ana", "short", 1_000_000, 1), c.Job("ana", "long", 1000, 1), c.Job("ana", "above", 1000, 10), c.Start(elsewhere)
+	// Each request takes a millisecond, and a short task less.
+	for range 10_000 {
+		request, _ := c.Propose(c.Walker)
+		c.Commit(request)
+		for _, container := range c.Containers(short) {
+			c.Exit(container, 0)
+		}
+		if c.Advance(c.Now() + 1); c.Now()%1000 == 0 {
+			c.Heartbeat()
+		}
+	}
+	// Of 9,000 turns, a twelfth and a 192nd are expected.
+	if s := c.State(); s.App(long).Containers() < 500 || s.App(above).Containers() < 20 || s.App(labelled).Containers() != 8 || s.App(short).Succeeded < 8000 {
+		t.Fatalf("the queues got %d, %d and %d containers, and the label %d", s.App(short).Succeeded, s.App(long).Containers(), s.App(above).Containers(), s.App(labelled).Containers())
+	}
+}

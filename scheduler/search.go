@@ -37,6 +37,8 @@ type search struct {
 	// candidates are open nodes, in order of preference.
 	candidates []*node
 	pass       pass
+	// turn, unless it is zero, lets a queue go first that the order would not.
+	turn turn
 
 	request Request
 	// limited says that a queue or user limit was met, so that any change of usage may matter.
@@ -110,7 +112,10 @@ func (v *search) descend(sh *share, limit, withheld *resource.Vector) bool {
 		return false
 	}
 	var blocked resource.Vector
-	for _, child := range sh.children[v.pass] {
+	children := sh.children[v.pass]
+	first := v.turn.firstOf(children)
+	for i := range children {
+		child := children[(first+i)%len(children)]
 		spare := *limit
 		if spare.Accumulate(&sh.used, -1); v.pass == own {
 			spare.Accumulate(&blocked, -1)

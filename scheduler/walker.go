@@ -36,7 +36,10 @@ type Walker struct {
 	// lessons remembers the last search of each partition that gave nothing, which rules out similar nodes too.
 	lessons map[*partition]lesson
 	retryAt int64
-	sets    []*bitset
+	// busySince is when the walker was last idle, and requests counts those since.
+	busySince int64
+	requests  uint64
+	sets      []*bitset
 }
 
 type miss struct {
@@ -81,6 +84,7 @@ func (w *Walker) Next(s *Scheduler, now int64) (Request, Step) {
 		at, ok := w.advance(s, places)
 		if !ok {
 			if w.began == s.version || places == 0 {
+				w.requests = 0
 				return Request{}, Idle
 			}
 			start := w.random.IntN(places)
@@ -89,7 +93,9 @@ func (w *Walker) Next(s *Scheduler, now int64) (Request, Step) {
 		}
 		request, proposed, searched := w.visit(s, at, now)
 		if proposed {
-			w.began = 0
+			if w.began, w.requests = 0, w.requests+1; w.requests == 1 {
+				w.busySince = now
+			}
 			return request, Proposed
 		}
 		if searched {
@@ -150,11 +156,11 @@ func (w *Walker) visit(s *Scheduler, at int, now int64) (request Request, propos
 	if learnt, ok := w.lessons[p]; ok && n != nil && n.open && learnt.current(p) && !learnt.needs.metBy(n) {
 		return request, false, false
 	}
-	v := search{Scheduler: s, now: now, partition: p, retryAt: Never}
-	if n != nil {
-		proposed = v.visitNode(n)
-	} else {
-		proposed = v.visitPartition()
+	v := search{Scheduler: s, now: now, partition: p, retryAt: Never, turn: w.turn(s, now)}
+	if proposed = v.visit(n); !proposed && v.turn != (turn{}) {
+		// Only a search in the true order may be remembered as a miss.
+		v.turn = turn{}
+		proposed = v.visit(n)
 	}
 	if !proposed {
 		*last, w.retryAt = miss{version: s.version, limited: v.limited}, min(w.retryAt, v.retryAt)
@@ -167,6 +173,13 @@ func (w *Walker) visit(s *Scheduler, at int, now int64) (request Request, propos
 		}
 	}
 	return v.request, proposed, true
+}
+
+func (v *search) visit(n *node) bool {
+	if n == nil {
+		return v.visitPartition()
+	}
+	return v.visitNode(n)
 }
 
 // visitNode serves a node's reservation if it has one, and otherwise the queues.
