@@ -22,8 +22,10 @@ type plan struct {
 	// donors is keyed by each app that may lose containers.
 	donors map[*app]*donor
 	// order ranks those apps, the first to lose first.
-	order  map[*app]int
-	leads  []victim
+	order map[*app]int
+	// giving holds the apps of each donor.
+	giving [][]*app
+	leads  []*victim
 	takers []*taker
 	// killing says that only victims whose grace period is over are looked at, and that seats take effect.
 	killing bool
@@ -57,29 +59,47 @@ type demand struct {
 	spacious, lead int
 }
 
-// maxLeads bounds how many of one donor's containers point the search to their nodes.
-const maxLeads = 10_000
+// The leads of a plan, shared evenly among its donors, point the search to their nodes.
+const (
+	maxLeads      = 30_000
+	leadsPerDonor = 16
+)
 
 // addDonor takes the donor's apps in serving order.
 func (pl *plan) addDonor(d *donor, apps []*app) {
 	if pl.order == nil {
 		pl.order = map[*app]int{}
 	}
-	first := len(pl.leads)
 	for _, a := range slices.Backward(apps) {
 		pl.donors[a], pl.order[a] = d, len(pl.order)
-		for c := range pl.state.NewestOf(a.App) {
-			if pl.work--; len(pl.leads)-first >= maxLeads || pl.work < roundWork/2 {
-				break
-			}
-			if v, ok := pl.victimOf(c); ok {
-				pl.leads = append(pl.leads, v)
-			}
-		}
 		if leaf := a.queue.shareIn(pl.partition); pl.within == nil {
 			d.masters = leaf.mastersUsed.Sub(leaf.guarantee.Scale(float64(a.queue.MasterShare(pl.partition.label))))
 		}
 	}
+	pl.giving = append(pl.giving, apps)
+}
+
+// gatherLeads lists each donor's first victims, and those that are warned already.
+func (pl *plan) gatherLeads() {
+	for _, apps := range pl.giving {
+		enough := len(pl.leads) + max(maxLeads/len(pl.giving), leadsPerDonor)
+		for _, a := range slices.Backward(apps) {
+			for c := range pl.state.NewestOf(a.App) {
+				if pl.work--; len(pl.leads) >= enough || pl.work < roundWork/2 {
+					break
+				}
+				if v, ok := pl.victimOf(c); ok && v.warned == Never {
+					pl.leads = append(pl.leads, &v)
+				}
+			}
+		}
+	}
+	for id := range pl.state.Warned {
+		if v, ok := pl.victimOf(pl.state.Container(id)); ok {
+			pl.leads = append(pl.leads, &v)
+		}
+	}
+	slices.SortFunc(pl.leads, compareVictims)
 }
 
 func (pl *plan) addTaker(t *taker, claims []*claim) {
@@ -100,13 +120,7 @@ func (pl *plan) carryOut() {
 	if len(pl.takers) == 0 {
 		return
 	}
-	for id := range pl.state.Warned {
-		if v, ok := pl.victimOf(pl.state.Container(id)); ok {
-			pl.leads = append(pl.leads, v)
-		}
-	}
-	slices.SortFunc(pl.leads, compareVictims)
-	pl.leads = slices.Compact(pl.leads)
+	pl.gatherLeads()
 	for _, killing := range []bool{true, false} {
 		if pl.killing = killing; killing && pl.config.Preemption.ObserveOnly || !killing && pl.onDemand {
 			continue

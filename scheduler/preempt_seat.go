@@ -35,7 +35,7 @@ type victim struct {
 }
 
 // compareVictims puts those that are warned already first, so that one round's choice stands in the next.
-func compareVictims(a, b victim) int {
+func compareVictims(a, b *victim) int {
 	return cmp.Or(cmp.Compare(a.warned, b.warned), cmp.Compare(a.class, b.class), cmp.Compare(a.appOrder, b.appOrder),
 		cmp.Compare(b.priority, a.priority), cmp.Compare(b.id.Sequence, a.id.Sequence))
 }
@@ -76,7 +76,7 @@ func (pl *plan) findSeat(t *taker, d *demand) (seat, bool) {
 		}
 	}
 	for ; d.lead < len(pl.leads) && pl.work > 0; d.lead++ {
-		if lead := &pl.leads[d.lead]; pl.mayTake(*lead, d, nil) {
+		if lead := pl.leads[d.lead]; pl.mayTake(*lead, d, nil) {
 			if found, ok := pl.seatOn(lead.node, t, d, lead); ok {
 				return found, true
 			}
@@ -120,7 +120,7 @@ func (pl *plan) victimsOn(n *node) (victims []victim) {
 			victims = append(victims, v)
 		}
 	}
-	slices.SortFunc(victims, compareVictims)
+	slices.SortFunc(victims, func(a, b victim) int { return compareVictims(&a, &b) })
 	return victims
 }
 
@@ -215,7 +215,7 @@ func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used 
 		}
 	}
 	for i := 0; i < len(pl.leads) && pl.work > 0 && !enough(used); i++ {
-		if v := pl.leads[i]; pl.mayTake(v, d, found.victims) && counts(v.holder) {
+		if v := *pl.leads[i]; pl.mayTake(v, d, found.victims) && counts(v.holder) {
 			found.victims, used = append(found.victims, v), used.Sub(v.size)
 		}
 	}
