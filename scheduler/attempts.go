@@ -70,6 +70,13 @@ func (s *Scheduler) requestSweep(q *queue) {
 	}
 }
 
+// requestSweeps is for AM limits that have risen because other queues gave up room.
+func (s *Scheduler) requestSweeps() {
+	for _, q := range s.config.Queues {
+		s.requestSweep(s.queues[q.Path])
+	}
+}
+
 // sweep activates, in order, each pending app whose master fits the queue's
 // and the user's AM limits. One that does not fit holds up no other.
 func (s *Scheduler) sweep(q *queue) {

@@ -132,31 +132,13 @@ func (s *Scheduler) explainRoom(c *claim, ask *state.Ask, nodes census) (Explana
 		return notYet(Locality, "%d nodes have room, but its strict hosts and racks, or its blacklist, rule them out; wait, or have its master relax them", nodes.spurned), true
 	case rootHasRoom && ask.Size.FitsIn(&nodes.free):
 		return notYet(NoNodeFits, "<%s> is free in all, but no unreserved node has room for <%s>: the most on one is <%s>; %s",
-			s.describe(nodes.free), s.describe(ask.Size), s.describe(nodes.mostFree), s.outlook(leaf, ask)), true
+			s.describe(nodes.free), s.describe(ask.Size), s.describe(nodes.mostFree), s.outlook(c, ask)), true
 	case nodes.skipped != nil && ask.Size.FitsIn(&nodes.skipped.Free):
 		return notYet(NodesSkipped, "the live nodes are full, and %d are skipped, such as %s (%s); see `capstan node list`",
 			nodes.permitted-nodes.live, nodes.skipped.Spec.GetName(), s.SkipReason(nodes.skipped.Number)), true
 	default:
 		return notYet(ClusterFull, "the nodes %s have <%s>, of which <%s> is taken (%s), which leaves no room for <%s>; %s", nodesOf(ask.Label),
-			s.describe(leaf.partition.total), s.describe(root.used), s.holdersBelow(root), s.describe(ask.Size), s.outlook(leaf, ask)), true
-	}
-}
-
-// outlook says how an ask in a full cluster will get its room.
-func (s *Scheduler) outlook(leaf *share, ask *state.Ask) string {
-	standing := fmt.Sprintf("queue %s has %s of its guaranteed %s", leaf.queue.Path, s.counted(leaf.used.Sub(leaf.reserved)), s.counted(leaf.guarantee))
-	if len(ask.Reservations) > 0 {
-		standing = fmt.Sprintf("node %s is reserved for it, and %s", s.nodes[ask.Reservations[0]].Spec.GetName(), standing)
-	}
-	switch allocated := leaf.used.Sub(leaf.reserved); {
-	case leaf.capacity >= 1:
-		return standing + "; wait for containers to end, or add agents"
-	case s.calc.Compare(&leaf.partition.total, &allocated, &leaf.guarantee) >= 0:
-		return standing + "; wait for containers to end, add agents, or raise " + leaf.key("capacity")
-	case s.config.Preemption.Enabled:
-		return fmt.Sprintf("%s, so preemption takes back what it can from queues above theirs, after a warning of %v", standing, s.config.Preemption.Wait)
-	default:
-		return standing + "; wait for containers to end, or set yarn.resourcemanager.scheduler.monitor.enable to take it back by preemption"
+			s.describe(leaf.partition.total), s.describe(root.used.Sub(root.reserved)), s.holdersBelow(root), s.describe(ask.Size), s.outlook(c, ask)), true
 	}
 }
 
@@ -179,7 +161,7 @@ func (s *Scheduler) explainOrder(c *claim, ask *state.Ask, nodes census) Explana
 		return Explanation{Reason: NotWaiting, Message: fmt.Sprintf("%d nodes have room, and it is being served in its turn", len(nodes.roomy))}
 	case v.blocker == nil:
 		return notYet(ClusterFull, "%d nodes have room, but its queue has all that the others leave it (%s); %s",
-			len(nodes.roomy), s.holdersBelow(v.partition.shares[0]), s.outlook(c.holder.leaf, ask))
+			len(nodes.roomy), s.holdersBelow(v.partition.shares[0]), s.outlook(c, ask))
 	}
 	return notYet(QueueOrder, "%d nodes have room, but it is kept for %s in queue %s, which comes first and asks for more than its queue can have now; see `capstan app why %[2]s`",
 		len(nodes.roomy), s.AppName(v.blocker.Number), v.blocker.Queue)

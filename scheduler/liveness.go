@@ -130,6 +130,7 @@ func (s *Scheduler) Tick(inGossip func(name string) bool) {
 	s.trimNodes()
 	s.expireApps()
 	s.tendQueues()
+	s.requestSweeps()
 	s.monitor()
 }
 

@@ -26,6 +26,18 @@ type round struct {
 	work int
 	// overGuarantee holds the leaves that are beyond the dead zone.
 	overGuarantee map[*share]bool
+	// seatless holds the asks for which victims gave no seat, and cutShort says that others were not looked at.
+	seatless []askKey
+	cutShort bool
+}
+
+type askKey struct{ app, ask uint32 }
+
+// setAside holds seatless asks that rounds leave out for a while, so as to reach those behind them. It is outside the log.
+type setAside struct {
+	asks map[askKey]bool
+	// until is when they come back, even if preemption is busy for others.
+	until int64
 }
 
 const (
@@ -47,11 +59,7 @@ func (s *Scheduler) monitor() {
 
 func (s *Scheduler) runRound(onDemand bool) {
 	s.Settle()
-	r := &round{Scheduler: s, picked: map[ids.Container]bool{}, onDemand: onDemand, work: roundWork, overGuarantee: map[*share]bool{}}
-	for _, p := range s.partitions {
-		r.budget = r.budget.Add(p.total)
-	}
-	r.budget = r.budget.Scale(s.config.Preemption.PerRound)
+	r := &round{Scheduler: s, budget: s.roundBudget(), picked: map[ids.Container]bool{}, onDemand: onDemand, work: roundWork, overGuarantee: map[*share]bool{}}
 	for _, p := range slices.Clone(s.partitions) {
 		if s.config.Preemption.Enabled && len(p.shares) > 0 && !p.total.IsZero() && (p.shares[0].pending > 0 || len(s.state.Warned) > 0) {
 			r.preemptIn(p)
@@ -63,6 +71,29 @@ func (s *Scheduler) runRound(onDemand bool) {
 	}
 	if !onDemand {
 		r.withdrawWarnings()
+		r.setSeatlessAside()
+	}
+}
+
+func (s *Scheduler) roundBudget() (budget resource.Vector) {
+	for _, p := range s.partitions {
+		budget = budget.Add(p.total)
+	}
+	return budget.Scale(s.config.Preemption.PerRound)
+}
+
+func (r *round) setSeatlessAside() {
+	settings, aside := r.config.Preemption, &r.setAside
+	if r.cutShort && len(r.seatless) > 0 {
+		if aside.asks == nil {
+			aside.asks = map[askKey]bool{}
+		}
+		for _, key := range r.seatless {
+			aside.asks[key] = true
+		}
+		aside.until = r.now + (2*settings.Wait + 2*settings.Interval).Milliseconds()
+	} else if len(r.picked) == 0 || r.now >= aside.until {
+		aside.asks = nil
 	}
 }
 
@@ -73,8 +104,12 @@ func (r *round) preemptIn(p *partition) {
 	if settings.Balance {
 		surveys = append(surveys, r.surveyOf(p, true, r.budget))
 	}
+	rescues := r.rescues(surveys[0], books)
 	for _, v := range surveys {
 		r.betweenQueues(v, books).carryOut()
+	}
+	for _, rescue := range rescues {
+		rescue.plan(books).carryOut()
 	}
 	for _, leaf := range surveys[0].leaves {
 		if settings.IntraQueue.Enabled && !leaf.queue.NoIntraQueuePreemption && len(leaf.claims[own]) > 0 &&
@@ -92,7 +127,7 @@ func (r *round) betweenQueues(v *survey, books *books) *plan {
 		pl.wait = settings.BalanceWait.Milliseconds()
 	}
 	for _, leaf := range v.leaves {
-		if v.above(leaf.holds, leaf.guarantee.Scale(1+settings.DeadZone)) && !leaf.queue.NoPreemption {
+		if r.beyondDeadZone(&v.calc, leaf.share) && !leaf.queue.NoPreemption {
 			r.overGuarantee[leaf.share] = true
 			taken := books.taken[leaf.share]
 			d := &donor{take: v.exact.ScaleUp(leaf.excess, settings.Damping).Minus(taken), spare: leaf.holds.Sub(leaf.reserved).Sub(leaf.floor).Sub(taken)}
@@ -109,6 +144,10 @@ func (r *round) betweenQueues(v *survey, books *books) *plan {
 		}
 	}
 	return pl
+}
+
+func (s *Scheduler) beyondDeadZone(calc *resource.Calculator, leaf *share) bool {
+	return calc.Compare(&leaf.partition.total, new(leaf.used.Sub(leaf.leaving)), new(leaf.guarantee.Scale(1+s.config.Preemption.DeadZone))) > 0
 }
 
 // appsByRank lists the apps of a leaf in the order in which they would be served.

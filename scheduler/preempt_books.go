@@ -18,6 +18,8 @@ type books struct {
 	rooms      map[*node]*room
 	// spacious holds the nodes that may have room without a victim.
 	spacious []*node
+	// tooSmall says for a size how many of the first of them cannot hold it.
+	tooSmall map[resource.Vector]int
 
 	// held is the room that holds and seats keep, and seats their number for each ask.
 	held   map[*claim]resource.Vector
@@ -26,6 +28,8 @@ type books struct {
 	// taken and takenFrom add up the victims of a leaf and of an app.
 	taken     map[*share]resource.Vector
 	takenFrom map[*app]resource.Vector
+	// served holds the leaves for which victims have been picked.
+	served map[*share]bool
 	// killed says that this round has killed here, so that any room may be due to it.
 	killed bool
 }
@@ -41,6 +45,7 @@ func newBooks(r *round, p *partition) *books {
 	b := &books{
 		round: r, partition: p, used: map[*share]resource.Vector{}, usedBy: map[*holder]resource.Vector{}, rooms: map[*node]*room{},
 		held: map[*claim]resource.Vector{}, heldIn: map[*share]resource.Vector{}, seats: map[*state.Ask]uint32{},
+		tooSmall: map[resource.Vector]int{}, served: map[*share]bool{},
 		reservedBy: map[*holder]resource.Vector{}, taken: map[*share]resource.Vector{}, takenFrom: map[*app]resource.Vector{},
 	}
 	for _, sh := range p.shares {
@@ -70,6 +75,16 @@ func (b *books) roomOn(n *node) *room {
 		b.rooms[n] = &room{free: n.Free.Add(n.Leaving)}
 	}
 	return b.rooms[n]
+}
+
+// firstFit returns the index of the first spacious node with room for a size.
+func (b *books) firstFit(size resource.Vector) int {
+	i := b.tooSmall[size]
+	for ; i < len(b.spacious) && !size.FitsIn(&b.roomOn(b.spacious[i]).free); i++ {
+		b.work--
+	}
+	b.tooSmall[size] = i
+	return i
 }
 
 // keep books room on a node for one container of an ask.

@@ -33,8 +33,8 @@ type standing struct {
 type survey struct {
 	*Scheduler
 	partition *partition
-	// exact rounds to single units.
-	exact resource.Calculator
+	// calc ranks amounts, and exact rounds to single units.
+	calc, exact resource.Calculator
 	// balance lets a leaf's ideal grow past its guarantee.
 	balance bool
 	budget  resource.Vector
@@ -43,7 +43,7 @@ type survey struct {
 }
 
 func (s *Scheduler) surveyOf(p *partition, balance bool, budget resource.Vector) *survey {
-	v := &survey{Scheduler: s, partition: p, exact: resource.Calculator{Dominant: s.calc.Dominant}, balance: balance, budget: budget}
+	v := &survey{Scheduler: s, partition: p, calc: s.calc, exact: resource.Calculator{Dominant: s.calc.Dominant}, balance: balance, budget: budget}
 	shares := slices.SortedFunc(slices.Values(p.shares), func(a, b *share) int { return cmp.Compare(a.queue.position, b.queue.position) })
 	byShare := make(map[*share]*standing, len(shares))
 	for _, sh := range shares {

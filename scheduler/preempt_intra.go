@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"capstan/scheduler/resource"
@@ -23,7 +24,14 @@ func (r *round) withinQueue(v *survey, leaf *standing, books *books) *plan {
 
 	allowance := leaf.guarantee.Scale(settings.Limit).Minus(books.taken[leaf.share])
 	users := map[*holder]*donor{}
+	urgent := int32(math.MinInt32)
+	for _, c := range leaf.claims[own] {
+		urgent = max(urgent, c.app.priority)
+	}
 	for _, a := range slices.Backward(apps) {
+		if leaf.queue.Fair && a.app.priority >= urgent && !v.above(books.usedBy[a.holder], limits[a.holder]) {
+			continue
+		}
 		d := &donor{spare: a.has.Sub(a.ideal)}
 		if d.take = d.spare; !settings.PriorityFirst {
 			if users[a.holder] == nil {
@@ -35,6 +43,9 @@ func (r *round) withinQueue(v *survey, leaf *standing, books *books) *plan {
 			allowance = allowance.Minus(d.take)
 			pl.addDonor(d, []*app{a.app})
 		}
+	}
+	if len(pl.donors) == 0 {
+		return pl
 	}
 	for _, a := range apps {
 		if has := a.has.Add(books.held[a.claim]); a.listed[own] && v.above(a.ideal, has) {

@@ -26,7 +26,11 @@ type plan struct {
 	// giving holds the apps of each donor.
 	giving [][]*app
 	leads  []*victim
+	// skip says for a spent lead where to go on.
+	skip   []int
 	takers []*taker
+	// rescue marks a plan that goes by guarantees, not by ideal shares.
+	rescue bool
 	// killing says that only victims whose grace period is over are looked at, and that seats take effect.
 	killing bool
 }
@@ -48,15 +52,19 @@ type taker struct {
 	leaf       *standing
 	has, limit resource.Vector
 	demands    []*demand
+	// position breaks ties.
+	position int
 }
 
 // demand is one outstanding ask of a taker.
 type demand struct {
 	*claim
 	ask *state.Ask
-	// stuck says that no seat was found. spacious and lead are where the search for the next begins.
+	// stuck says that no further seat is found or needed. spacious and lead are where the search for the next begins.
 	stuck          bool
 	spacious, lead int
+	// tried holds the nodes on which victims other than masters gave no seat.
+	tried map[*node]bool
 }
 
 // The leads of a plan, shared evenly among its donors, point the search to their nodes.
@@ -105,12 +113,14 @@ func (pl *plan) gatherLeads() {
 func (pl *plan) addTaker(t *taker, claims []*claim) {
 	for _, c := range claims {
 		for _, ask := range asksOf(c) {
-			if len(t.demands) < maxDemands && ask.Size.FitsIn(&pl.partition.largest) {
+			if len(t.demands) == maxDemands {
+				pl.cutShort = true
+			} else if ask.Size.FitsIn(&pl.partition.largest) && pl.seats[ask] < ask.Count && !pl.setAside.asks[askKey{c.number, ask.Number}] {
 				t.demands = append(t.demands, &demand{claim: c, ask: ask})
 			}
 		}
 	}
-	if len(t.demands) > 0 {
+	if t.position = len(pl.takers); len(t.demands) > 0 {
 		pl.takers = append(pl.takers, t)
 	}
 }
@@ -121,56 +131,66 @@ func (pl *plan) carryOut() {
 		return
 	}
 	pl.gatherLeads()
-	for _, killing := range []bool{true, false} {
-		if pl.killing = killing; killing && pl.config.Preemption.ObserveOnly || !killing && pl.onDemand {
-			continue
-		}
-		for t, d := pl.next(); d != nil && pl.work > 0; t, d = pl.next() {
-			if found, ok := pl.findSeat(t, d); ok {
-				pl.take(t, d, found)
-			} else {
-				d.stuck = true
-			}
-		}
-		for _, t := range pl.takers {
-			for _, d := range t.demands {
-				d.stuck, d.spacious, d.lead = false, 0, 0
-			}
-		}
+	if pl.killing = true; !pl.config.Preemption.ObserveOnly {
+		// Half of the work is kept for warning, without which nobody would ever be due.
+		kept := pl.work / 2
+		pl.work -= kept
+		pl.seatAll()
+		pl.work = max(pl.work, 0) + kept
+	}
+	if pl.killing = false; !pl.onDemand {
+		pl.seatAll()
 	}
 }
 
-// next returns the demand that should be served first: of the leaf furthest below its guarantee, in its own order.
-func (pl *plan) next() (neediest *taker, first *demand) {
+// seatAll serves one container at a time: of the leaf furthest below its guarantee, in that leaf's own order.
+func (pl *plan) seatAll() {
+	pl.skip = make([]int, len(pl.leads))
 	for _, t := range pl.takers {
-		pl.work--
-		if !pl.survey.above(t.limit, t.has) || neediest != nil && (pl.within != nil || !pl.needier(t, neediest)) {
-			continue
-		}
-		if d := pl.firstDemand(t); d != nil {
-			neediest, first = t, d
+		for _, d := range t.demands {
+			*d = demand{claim: d.claim, ask: d.ask}
 		}
 	}
-	return neediest, first
+	line := slices.SortedFunc(slices.Values(pl.takers), pl.compareTakers)
+	for len(line) > 0 && pl.work > 0 {
+		t := line[0]
+		d := pl.firstDemand(t)
+		if d == nil || !pl.survey.above(t.limit, t.has) {
+			line = line[1:]
+		} else if found, ok := pl.findSeat(t, d); ok {
+			pl.take(t, d, found)
+			at, _ := slices.BinarySearchFunc(line[1:], t, pl.compareTakers)
+			copy(line, line[1:at+1])
+			line[at] = t
+		} else if d.stuck = true; !pl.killing && d.tried != nil {
+			pl.seatless = append(pl.seatless, askKey{d.number, d.ask.Number})
+		}
+	}
+	pl.cutShort = pl.cutShort || pl.work <= 0
 }
 
-func (pl *plan) needier(a, b *taker) bool {
-	return cmp.Or(cmp.Compare(b.leaf.queue.rankedPriority(), a.leaf.queue.rankedPriority()), cmp.Compare(pl.load(a.leaf.share, &a.has), pl.load(b.leaf.share, &b.has))) < 0
+func (pl *plan) compareTakers(a, b *taker) int {
+	if pl.within != nil {
+		return cmp.Compare(a.position, b.position)
+	}
+	return cmp.Or(cmp.Compare(b.leaf.queue.rankedPriority(), a.leaf.queue.rankedPriority()),
+		cmp.Compare(pl.load(a.leaf.share, &a.has), pl.load(b.leaf.share, &b.has)), cmp.Compare(a.position, b.position))
 }
 
 func (pl *plan) firstDemand(t *taker) (first *demand) {
 	memory := func(d *demand) int64 {
 		return d.used[resource.Memory] - d.reserved[resource.Memory] + pl.held[d.claim][resource.Memory]
 	}
+	var least int64
 	for _, d := range t.demands {
-		if pl.work--; d.stuck || pl.seats[d.ask] >= d.ask.Count {
+		if d.stuck = d.stuck || pl.seats[d.ask] >= d.ask.Count; d.stuck {
 			continue
 		}
 		if !t.leaf.queue.Fair {
 			return d
 		}
-		if first == nil || memory(d) < memory(first) {
-			first = d
+		if pl.work--; first == nil || memory(d) < least {
+			first, least = d, memory(d)
 		}
 	}
 	return first
@@ -179,11 +199,13 @@ func (pl *plan) firstDemand(t *taker) (first *demand) {
 // take enters a seat in the books, and carries it out as far as its victims' grace periods allow.
 func (pl *plan) take(t *taker, d *demand, found seat) {
 	pl.killed = pl.killed || pl.killing && len(found.victims) > 0
-	// Room that is free anyway is left to the schedule threads, unless another ask's reservation is in the way.
-	inTheWay := pl.roomOn(found.node).reserved
-	acts := pl.killing && (pl.killed || inTheWay != nil && pl.askOf(*inTheWay) != d.ask)
+	// Room that is free anyway is left to the schedule threads, unless reservations keep them
+	// from it: another ask's on this node, or so many elsewhere that the partition counts as full.
+	inTheWay, root := pl.roomOn(found.node).reserved, pl.partition.shares[0]
+	overbooked := inTheWay == nil && pl.within == nil && !root.reserved.IsZero() && !pl.fitsUnder(root, &root.maximum, &d.ask.Size, pl.tradable(&d.reserved))
+	acts := pl.killing && (pl.killed || overbooked || inTheWay != nil && pl.askOf(*inTheWay) != d.ask)
 	for _, v := range found.victims {
-		pl.picked[v.id], pl.budget = true, pl.budget.Sub(v.size)
+		pl.picked[v.id], pl.served[t.leaf.share], pl.budget = true, true, pl.budget.Sub(v.size)
 		pl.roomOn(v.node).free.Accumulate(&v.size, 1)
 		pl.charge(v.holder, v.size, -1)
 		pl.taken[v.holder.leaf], pl.takenFrom[v.app] = pl.taken[v.holder.leaf].Add(v.size), pl.takenFrom[v.app].Add(v.size)

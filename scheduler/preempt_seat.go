@@ -68,21 +68,51 @@ type seat struct {
 
 // findSeat prefers a node with room anyway, and then the first in the order of victims that can be cleared.
 func (pl *plan) findSeat(t *taker, d *demand) (seat, bool) {
-	for ; d.spacious < len(pl.spacious); d.spacious++ {
+	for d.spacious = max(d.spacious, pl.firstFit(d.ask.Size)); d.spacious < len(pl.spacious) && pl.work > 0; d.spacious++ {
+		pl.work--
 		if n := pl.spacious[d.spacious]; d.ask.Size.FitsIn(&pl.roomOn(n).free) {
 			if found, ok := pl.seatOn(n, t, d, nil); ok {
 				return found, true
 			}
 		}
 	}
-	for ; d.lead < len(pl.leads) && pl.work > 0; d.lead++ {
-		if lead := pl.leads[d.lead]; pl.mayTake(*lead, d, nil) {
+	for d.lead = pl.leadFrom(d.lead); d.lead < len(pl.leads); d.lead = pl.leadFrom(d.lead + 1) {
+		lead := pl.leads[d.lead]
+		if d.tried == nil {
+			d.tried = map[*node]bool{}
+		}
+		if (!d.tried[lead.node] || lead.class == mastersOwn) && pl.mayTake(*lead, d, nil) {
 			if found, ok := pl.seatOn(lead.node, t, d, lead); ok {
 				return found, true
 			}
+			d.tried[lead.node] = true
 		}
 	}
 	return seat{}, false
+}
+
+// leadFrom returns the first lead from an index on that is not spent, or their number if there is none or the work is used up.
+func (pl *plan) leadFrom(first int) int {
+	i := first
+	for pl.work--; i < len(pl.leads) && pl.spent(pl.leads[i]); pl.work-- {
+		i = max(i+1, pl.skip[i])
+	}
+	if i > first {
+		pl.skip[first] = i
+	}
+	if pl.work <= 0 {
+		return len(pl.leads)
+	}
+	return i
+}
+
+// spent reports whether a victim can go for no demand in the rest of this pass.
+func (pl *plan) spent(v *victim) bool {
+	if pl.picked[v.id] || pl.killing && (v.warned == Never || pl.now-v.warned < pl.wait) {
+		return true
+	}
+	onDemand := pl.killing && pl.config.Preemption.Lazy
+	return !onDemand && (!pl.calc.Fits(&v.size, &pl.budget) || !v.size.Overlaps(new(pl.survey.calc.Counted(v.donor.take))))
 }
 
 // seatOn picks the victims that let a demand start on a node. A master goes only if it is the lead, when all else has been tried.
@@ -156,13 +186,10 @@ func (pl *plan) tradedFor(d *demand) []*node {
 // mayTake reports whether a victim may go for a demand, beside others that its seat takes already.
 func (pl *plan) mayTake(v victim, d *demand, beside []victim) bool {
 	pl.work -= 1 + len(beside)
-	onDemand := pl.killing && pl.config.Preemption.Lazy
-	switch {
-	case pl.picked[v.id] || v.app == d.app || pl.killing && (v.warned == Never || pl.now-v.warned < pl.wait):
+	if pl.spent(&v) || v.app == d.app || pl.within != nil && v.holder == d.holder && v.app.priority >= d.app.priority {
 		return false
-	case !onDemand && (!pl.calc.Fits(&v.size, &pl.budget) || !v.size.Overlaps(new(pl.calc.Counted(v.donor.take)))):
-		return false
-	case pl.within != nil && v.holder == d.holder && v.app.priority >= d.app.priority:
+	}
+	if pl.rescue && !pl.owes(v, d, beside) {
 		return false
 	}
 	left, usersLeft := *v.donor, nothing
@@ -181,7 +208,7 @@ func (pl *plan) mayTake(v victim, d *demand, beside []victim) bool {
 		}
 	}
 	above := func(amount resource.Vector) bool { return pl.survey.above(amount.Max(nothing), nothing) }
-	return v.size.Overlaps(new(pl.calc.Counted(left.spare))) && (v.class != mastersOwn || above(left.masters)) && (v.donor.user == nil || above(usersLeft))
+	return v.size.Overlaps(new(pl.survey.calc.Counted(left.spare))) && (v.class != mastersOwn || above(left.masters)) && (v.donor.user == nil || above(usersLeft))
 }
 
 // makeWayUnderLimits adds victims, from any node, until the user's limit and every queue's maximum allow the demand.
@@ -214,7 +241,10 @@ func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used 
 			used = used.Sub(pl.askOf(r).Size)
 		}
 	}
-	for i := 0; i < len(pl.leads) && pl.work > 0 && !enough(used); i++ {
+	if enough(used) {
+		return true
+	}
+	for i := pl.leadFrom(0); i < len(pl.leads) && !enough(used); i = pl.leadFrom(i + 1) {
 		if v := *pl.leads[i]; pl.mayTake(v, d, found.victims) && counts(v.holder) {
 			found.victims, used = append(found.victims, v), used.Sub(v.size)
 		}
@@ -236,7 +266,9 @@ func (pl *plan) wouldTurnTheTables(found seat, t *taker, d *demand) bool {
 			return !pl.outranks(d, v)
 		}
 		tolerated := t.leaf.guarantee.Scale(1 + pl.config.Preemption.DeadZone)
-		return (pl.survey.balance || pl.survey.above(t.has.Add(d.ask.Size), tolerated)) && !pl.calc.Fits(&lost, &v.donor.spare)
+		// Where a plan counts more resources than the calculator, the victim may have a claim by memory however much it keeps.
+		keepsEnough := pl.calc.Fits(&lost, &v.donor.spare) && pl.survey.calc == pl.calc
+		return (pl.survey.balance || pl.survey.above(t.has.Add(d.ask.Size), tolerated)) && !keepsEnough
 	})
 }
 
@@ -247,7 +279,9 @@ func (pl *plan) outranks(d *demand, v victim) bool {
 		return true
 	}
 	total, after := &pl.partition.total, pl.usedBy[d.holder].Sub(pl.reservedBy[d.holder]).Add(d.ask.Size)
-	if pl.config.Preemption.IntraQueue.PriorityFirst && d.app.before(v.app) && !pl.survey.above(after, pl.userLimits[d.holder]) {
+	// Age gives no claim in a fair leaf.
+	urgent := d.app.before(v.app) && (!d.app.queue.Fair || d.app.priority > v.app.priority)
+	if pl.config.Preemption.IntraQueue.PriorityFirst && urgent && !pl.survey.above(after, pl.userLimits[d.holder]) {
 		return true
 	}
 	before := pl.usedBy[v.holder].Sub(pl.reservedBy[v.holder])

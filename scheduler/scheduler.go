@@ -51,6 +51,7 @@ type Scheduler struct {
 	lastUsed map[string]int64
 	// nextRound is when preemption is next due.
 	nextRound int64
+	setAside  setAside
 
 	output Output
 	orders []Order

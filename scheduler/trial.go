@@ -155,6 +155,7 @@ func (f *Fork) settle(s *Scheduler) bool {
 		if requests == trialRequests || rounds == trialRounds {
 			return false
 		}
+		s.requestSweeps()
 		s.runRound(false)
 		s.endLeaving()
 		if quiet++; len(s.Drain().Records) > 0 {

@@ -103,8 +103,8 @@ func localTime(unixMs int64) string {
 type statusReport struct {
 	appReport
 	// Warned counts the containers that are in their grace period before preemption.
-	Warned uint32 `json:"warned"`
-	Tasks []taskReport `json:"tasks"`
+	Warned uint32       `json:"warned"`
+	Tasks  []taskReport `json:"tasks"`
 }
 
 type taskReport struct {

@@ -39,7 +39,7 @@ func Starter(spec string) (Properties, error) {
 	properties[keyFlatAppLimit] = "10000"
 
 	// Kills are exact, so there is no reason to take back only part of what is due.
-	maps.Copy(properties, Properties{keyMonitors: "true", keyIntraQueue: "true", keyPerRound: "1", keyDamping: "1"})
+	maps.Copy(properties, Properties{keyMonitors: "true", keyIntraQueue: "true", keyIntraQueueOrder: "priority_first", keyPerRound: "1", keyDamping: "1"})
 
 	var queues []*Queue
 	childNames := map[string][]string{}

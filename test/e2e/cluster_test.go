@@ -29,11 +29,11 @@ type (
 		}
 	}
 	app struct {
-		ID, Name, User, Queue, State    string
+		ID, Name, User, Queue, State            string
 		Containers, Priority, Preempted, Warned int
-		SubmittedMs                     int64 `json:"submitted_ms"`
-		DeadlineMs                      int64 `json:"deadline_ms"`
-		Tasks                           []task
+		SubmittedMs                             int64 `json:"submitted_ms"`
+		DeadlineMs                              int64 `json:"deadline_ms"`
+		Tasks                                   []task
 	}
 	task struct {
 		State, Node string
