@@ -82,6 +82,18 @@ func TestAPauseOfTheLeaderIsNobodysSilence(t *testing.T) {
 	c.Advance(c.Now() + time.Hour.Milliseconds())
 	c.Overlook(time.Hour.Milliseconds())
 	c.Tick(func(string) bool { return false })
-	wantSkip(c, 1, "")
+	wantSkip(c, "")
 	wantContainers(c, []uint32{app}, 4)
+}
+
+func TestAMasterIsActivatedWhenAnotherQueueGivesUpRoom(t *testing.T) {
+	c := New(t, Properties("root.queues=a,b", "root.a.capacity=20", "root.b.capacity=80", "user-limit-factor=10"))
+	c.Nodes(5, 8)
+	hog := c.Job("ana", "b", 32, 1)
+	c.Run(time.Second)
+	apps := []uint32{master(c, "ben", "a", 1), master(c, "ben", "a", 1)}
+	wantActive(c, apps, true, false)
+	c.Kill(hog, "")
+	c.Live(2 * time.Second)
+	wantActive(c, apps, true, true)
 }

@@ -44,12 +44,12 @@ func (s *Scheduler) preemptionObstacle(taker *share) string {
 	if settings.ObserveOnly {
 		return "preemption only observes; unset " + preemptionPrefix + "observe_only"
 	}
-	obstacle := fmt.Sprintf("no other queue is more than %.4g%% above its guarantee; wait for containers to end, or lower %smax_ignored_over_capacity",
+	obstacle := fmt.Sprintf("no other queue is more than %.4g%% above its guarantee without a parent that covers it; wait for containers to end, or lower %smax_ignored_over_capacity",
 		100*settings.DeadZone, preemptionPrefix)
 	budget := s.roundBudget()
 	for _, leaf := range taker.partition.shares {
 		switch {
-		case leaf == taker || !leaf.queue.Leaf() || !s.beyondDeadZone(&s.calc, leaf) && !s.beyondDeadZone(&byAllResources, leaf):
+		case leaf == taker || !leaf.queue.Leaf() || !s.owesTo(&s.calc, leaf, taker) && !s.owesTo(&byAllResources, leaf, taker):
 		case leaf.queue.NoPreemption:
 			obstacle = fmt.Sprintf("queue %s, which is above its own, cannot be preempted; set %s%[1]s.disable_preemption to false", leaf.queue.Path, keyPrefix)
 		case s.runsAnyWithin(leaf, budget):
@@ -60,6 +60,15 @@ func (s *Scheduler) preemptionObstacle(taker *share) string {
 		}
 	}
 	return obstacle
+}
+
+func (s *Scheduler) owesTo(calc *resource.Calculator, leaf, taker *share) bool {
+	for sh := leaf; !taker.within(sh); sh = sh.parent {
+		if calc.Compare(&sh.partition.total, new(sh.used.Sub(sh.reserved)), &sh.guarantee) <= 0 {
+			return false
+		}
+	}
+	return s.beyondDeadZone(calc, leaf)
 }
 
 func (s *Scheduler) runsAnyWithin(leaf *share, size resource.Vector) bool {

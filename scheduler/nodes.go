@@ -62,7 +62,11 @@ func (s *Scheduler) AddNode(r Registration) (uint32, error) {
 }
 
 func (s *Scheduler) checkRoomForLabel(label string) error {
-	if _, known := s.findPartition(label); !known && len(s.partitions) >= maxPartitions {
+	if _, known := s.findPartition(label); known || len(s.partitions) < maxPartitions {
+		return nil
+	}
+	// A fresh index leaves out the labels that are no longer in use.
+	if s.rebuild(s.config); len(s.partitions) >= maxPartitions {
 		return fmt.Errorf("%w: a cluster can have %d labels, and %q would be one more", ErrRefused, maxPartitions, label)
 	}
 	return nil

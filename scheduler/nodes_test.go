@@ -16,9 +16,9 @@ import (
 	. "capstan/scheduler/schedulertest"
 )
 
-func wantSkip(c *Cluster, node uint32, want string) {
+func wantSkip(c *Cluster, want string) {
 	c.T.Helper()
-	if got := c.SkipReason(node); got != want {
+	if got := c.SkipReason(1); got != want {
 		c.T.Fatalf("the node is skipped for %q, want %q", got, want)
 	}
 }
@@ -32,9 +32,9 @@ func TestASilentNodeIsSkippedUntilItsNextHeartbeat(t *testing.T) {
 		c := New(t, config.Default())
 		c.Nodes(1, 8)
 		c.Advance(c.Now() + 2000)
-		wantSkip(c, 1, "")
+		wantSkip(c, "")
 		silence(c)
-		wantSkip(c, 1, want)
+		wantSkip(c, want)
 		apps := []uint32{c.Job("ana", "", 1, 1)}
 		c.Schedule()
 		wantContainers(c, apps, 0)
@@ -63,7 +63,7 @@ func TestALongSkipSurvivesATakeoverAndAShortOneDoesNot(t *testing.T) {
 		c.Silent["n1"] = true
 		c.Run(silence)
 		c.Failover()
-		wantSkip(c, 1, want)
+		wantSkip(c, want)
 	}
 }
 

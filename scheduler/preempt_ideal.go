@@ -116,7 +116,12 @@ func (v *survey) measureDemand(leaf *standing) {
 		byHolder[c.holder] = demand{sum.all.Add(pending), sum.unreserved.Add(pending.Minus(c.reserved))}
 	}
 	for h, sum := range byHolder {
-		headroom := v.weighted(h.user, leaf.userLimit).Minus(h.used)
+		limit := v.weighted(h.user, leaf.userLimit)
+		headroom := limit.Minus(h.used)
+		if v.above(limit, h.used) {
+			// The limit may be far off only in a resource that the user does not ask for.
+			headroom = headroom.Max(v.calc.Step)
+		}
 		leaf.wants, leaf.unreserved = leaf.wants.Add(sum.all.Min(headroom)), leaf.unreserved.Add(sum.unreserved.Min(headroom))
 	}
 }

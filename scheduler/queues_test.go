@@ -2,9 +2,12 @@ package scheduler_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"capstan/proto/modelpb"
 	"capstan/scheduler"
@@ -206,6 +209,25 @@ func TestAnOverrideMovesUsageAndOutlastsTheAgentsRestart(t *testing.T) {
 	}
 	c.Must(c.OverrideNode("n1", scheduler.Override{Reset: true}))
 	wantGB(c, "the default partition", queueReport(c, "root", "").Maximum, 4)
+}
+
+func TestRelabellingLeavesNoHistoryForATakeover(t *testing.T) {
+	c := New(t, config.Default())
+	c.Nodes(1, 8)
+	sizeAfter := func(relabels int) (size int) {
+		for i := range relabels {
+			c.Must(c.OverrideNode("n1", scheduler.Override{Label: new(fmt.Sprint("label", i))}))
+			c.Schedule()
+		}
+		c.Must(c.OverrideNode("n1", scheduler.Override{Label: new("x")}))
+		for item := range c.State().Items() {
+			size += proto.Size(item)
+		}
+		return size
+	}
+	if few, many := sizeAfter(1), sizeAfter(1000); many != few {
+		t.Fatalf("the state grew from %d to %d bytes", few, many)
+	}
 }
 
 func TestATaskThatWaitsForAGPUOrCanNeverFitItsQueueBlocksNoOtherWork(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -96,7 +97,10 @@ func TestNothingLeavesTheLeaderUnlessItsBatchCommits(t *testing.T) {
 	select {
 	case orders := <-agent.orders:
 		t.Errorf("the agent was sent %v", orders)
-	case <-agent.ended:
+	case err := <-agent.ended:
+		if err == nil {
+			t.Error("the agent's stream ended without a cause")
+		}
 	}
 	if err := f.Wait(); !errors.Is(err, raft.ErrLeadershipTransferInProgress) {
 		t.Errorf("the spell ended with %v", err)
@@ -228,5 +232,39 @@ func TestAPanicEndsTheSpellAndNotTheProcess(t *testing.T) {
 	})
 	if !errors.Is(err, rpc.ErrNotLeading) || !errors.Is(f.Wait(), ErrPanicked) || f.log.fsm.Clone().State.LastApp != 0 {
 		t.Fatalf("the call got %v, and the spell ended with %v", err, f.Wait())
+	}
+}
+
+func TestRefreshesReadsAndNewQueuesGoOnSideBySide(t *testing.T) {
+	const rounds = 100
+	weighted := func(weight int) config.Properties {
+		return Properties("root.queues=a,users", fmt.Sprint("root.a.capacity=", weight, "w"), "root.users.capacity=1w",
+			"root.users.auto-queue-creation-v2.enabled=true", "queue-mappings=u:%user:users.%user", "yarn.resourcemanager.scheduler.monitor.enable=true")
+	}
+	f := start(t, weighted(1))
+	agent := f.attach(node("n", rounds))
+	<-agent.orders
+	var calls errgroup.Group
+	for i := range rounds {
+		calls.Go(func() error { return f.submit(JobOf(fmt.Sprint("user", i), "", 1, Size(1, 1))) })
+		calls.Go(func() error {
+			cfg, _, err := config.Parse(weighted(i + 1))
+			return errors.Join(err, f.Update(t.Context(), func(s *scheduler.Scheduler) error { return s.Configure(weighted(i+1), cfg, "") }))
+		})
+		calls.Go(func() error {
+			return f.View(t.Context(), func(s *scheduler.Scheduler) error {
+				queues, err := s.Queues("")
+				if want := 3 + len(s.State().Queues); len(queues) != want {
+					return fmt.Errorf("a read saw %d queues, want %d", len(queues), want)
+				}
+				return err
+			})
+		})
+	}
+	for launched := 0; launched < rounds; {
+		launched += len((<-agent.orders).GetLaunches())
+	}
+	if err := calls.Wait(); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -60,6 +60,10 @@ func loadConfig(path string) (file configFile, err error) {
 	}
 	file.properties = source.Properties
 	file.parsed, file.warnings, err = source.Parse()
+	if err != nil {
+		// A misspelt key is often the cause of an error.
+		warn(file.warnings...)
+	}
 	return file, err
 }
 

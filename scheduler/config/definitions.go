@@ -2,8 +2,10 @@ package config
 
 import (
 	"maps"
+	"os"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // maxSubstitutions is for one value, as in Hadoop.
@@ -83,6 +85,9 @@ func (l *loader) expand(key string, used map[string]bool) (string, error) {
 		}
 		name := value[span[0]+len("${") : span[1]-len("}")]
 		variable := l.definitions[name]
+		if value, set := fromEnvironment(name); set {
+			variable = definition{value: value, hasValue: true}
+		}
 		if !variable.hasValue {
 			return value, nil
 		}
@@ -93,6 +98,20 @@ func (l *loader) expand(key string, used map[string]bool) (string, error) {
 		value = value[:span[0]] + variable.value + value[span[1]:]
 	}
 	return "", invalidAt(d.at, "%s needs more than %d substitutions of ${...}; look for a variable that refers to itself", shown(key), maxSubstitutions)
+}
+
+// fromEnvironment reads env.NAME, env.NAME-default and env.NAME:-default, as a shell would.
+func fromEnvironment(variable string) (string, bool) {
+	variable, isEnvironment := strings.CutPrefix(variable, "env.")
+	if !isEnvironment {
+		return "", false
+	}
+	name, fallback, hasFallback := strings.Cut(variable, "-")
+	name, emptyIsUnset := strings.CutSuffix(name, ":")
+	if value, set := os.LookupEnv(name); set && (value != "" || !emptyIsUnset) {
+		return value, true
+	}
+	return fallback, hasFallback
 }
 
 func tooLarge(at position, key string) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,12 +32,34 @@ func withoutBOM(data []byte) ([]byte, error) {
 	return text, err
 }
 
+var (
+	// laterVersion finds XML 1.1, which the decoder refuses, though it differs in nothing that a configuration uses.
+	laterVersion = regexp.MustCompile(`\A(<\?xml\s+version\s*=\s*["'])1\.1`)
+	textEntity   = regexp.MustCompile(`<!ENTITY\s+([^\s%]+)\s+("[^"<&]*"|'[^'<&]*')\s*>`)
+)
+
+// declareEntities takes in those of a DTD that are plain text, given the most references that the file can hold.
+func (d *document) declareEntities(dtd xml.Directive, references int) error {
+	for _, match := range textEntity.FindAllSubmatch(dtd, -1) {
+		name, value := string(match[1]), string(match[2][1:len(match[2])-1])
+		if len(value)*references > maxTotalBytes {
+			return invalidAt(d.here(), "entity %s could take the properties to 3 MiB or more; use ${name} in its place", shown(name))
+		}
+		if _, declared := d.decoder.Entity[name]; !declared {
+			d.decoder.Entity[name] = value
+		}
+	}
+	return nil
+}
+
 func (l *loader) readDocument(file string, data []byte) error {
 	text, err := withoutBOM(data)
 	if err != nil {
 		return invalidAt(position{file: file}, "%v; save the file as UTF-8", err)
 	}
-	d := &document{loader: l, decoder: xml.NewDecoder(bytes.NewReader(text)), file: file}
+	d := &document{loader: l, decoder: xml.NewDecoder(bytes.NewReader(laterVersion.ReplaceAll(text, []byte("${1}1.0")))), file: file}
+	d.decoder.Entity = map[string]string{}
+	references := bytes.Count(text, []byte("&"))
 	d.decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
 		if !bytes.Equal(text, data) || strings.HasPrefix(strings.ToLower(label), "utf-16") {
 			return input, nil // a byte-order mark overrules the declaration, and UTF-16 needs one
@@ -55,6 +78,10 @@ func (l *loader) readDocument(file string, data []byte) error {
 			return d.malformed(err)
 		}
 		switch token := token.(type) {
+		case xml.Directive:
+			if err := d.declareEntities(token, references); err != nil {
+				return err
+			}
 		case xml.CharData:
 			if len(bytes.TrimSpace(token)) > 0 {
 				return invalidAt(d.here(), "malformed XML: text outside <configuration>; remove it, or check that this is a Hadoop XML file")
@@ -87,7 +114,7 @@ func (d *document) malformed(err error) error {
 	case strings.Contains(reason, "EOF"):
 		reason, remedy = "the file ends too early", "close every element and comment, and end with </configuration>"
 	case strings.Contains(reason, "entity"):
-		remedy = "write & as &amp;, and use ${name} or XInclude in place of entities"
+		remedy = "write & as &amp;, and use ${name} or XInclude in place of entities that are not plain text"
 	case strings.Contains(reason, "UTF-8") || strings.Contains(reason, "charset"):
 		remedy = "save the file as UTF-8, or declare its encoding in the first line"
 	}

@@ -159,3 +159,28 @@ func FuzzWhateverIsValidSurvivesWriting(f *testing.F) {
 		}
 	})
 }
+
+func TestReaderTakesTheEnvironmentEntitiesAndXML11(t *testing.T) {
+	t.Setenv("CAPSTAN_SET", "1")
+	t.Setenv("CAPSTAN_EMPTY", "")
+	for file, want := range map[string]string{
+		conf(set("k", "${env.CAPSTAN_SET}${env.CAPSTAN_SET:-2}${env.CAPSTAN_SET-2}")):                           "111",
+		conf(set("k", "${env.CAPSTAN_EMPTY:-1}${env.CAPSTAN_EMPTY-2}${env.CAPSTAN_NO--3}")):                     "1-3",
+		`<?xml version="1.1"?>` + conf(set("k", "1.1")):                                                         "1.1",
+		`<!DOCTYPE configuration [<!ENTITY a "1"> <!ENTITY b '2'> <!ENTITY a "3">]>` + conf(set("k", "&a;&b;")): "12",
+	} {
+		if got := loaded(t, folder("c.xml", file), "etc/c.xml").Properties["k"]; got != want {
+			t.Errorf("%s gave %q, want %q", file, got, want)
+		}
+	}
+	for dtd, want := range map[string]string{
+		`<!ENTITY a SYSTEM "b.xml">`:                      "not plain text",
+		`<!ENTITY b "1"><!ENTITY a "&b;&b;">`:             "not plain text",
+		`<!ENTITY a "` + strings.Repeat("x", 4000) + `">`: "3 MiB",
+	} {
+		_, err := Load(folder("c.xml", "<!DOCTYPE configuration ["+dtd+"]>"+conf(set("k", strings.Repeat("&a;", 1000)))), "etc/c.xml")
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40s gave %v, want %q", dtd, err, want)
+		}
+	}
+}

@@ -14,6 +14,7 @@ func TestThreeReplicas(t *testing.T) {
 	s := newShell(t)
 	s.devUp("--agents", "2")
 	s.step("the leader's death disturbs no task", testLeaderKill)
+	s.step("a paused leader is replaced, and comes back as a follower", testLeaderPause)
 	s.step("the leadership can be handed over", testTransfer)
 	s.step("a new agent adopts the tasks of a killed one", testAdoption)
 	s.step("a stopped agent's task runs again elsewhere", testAgentStop)
@@ -37,6 +38,21 @@ func testLeaderKill(s shell) {
 	s.release(id)
 	s.equalLines("output", sortedLines(run.exits(0).stdout.String()), "[0] after", "[0] before", "[1] after", "[1] before", "[2] after", "[2] before")
 	s.ok("dev", "start", old)
+	s.ok("raft", "verify")
+}
+
+func testLeaderPause(s shell) {
+	_, id := s.hold(2, "--detach")
+	old := s.leader()
+	load := s.start("run", "-n", "100", "sh", "-c", "echo $CAPSTAN_TASK_INDEX")
+	s.send(syscall.SIGSTOP, old)
+	s.eventually("another leader", func() bool {
+		return !slices.Contains([]string{"", old}, report[raftStatus](s, "raft", "status", "--timeout", "2s").Leader)
+	})
+	s.send(syscall.SIGCONT, old)
+	equal(s, "tasks that ran", len(sortedLines(load.exits(0).stdout.String())), 100)
+	equal(s, "tasks alive", s.heldAlive(), 2)
+	s.release(id)
 	s.ok("raft", "verify")
 }
 

@@ -46,7 +46,23 @@ func activationCameFirst(_ scenario, capstan, hadoop []sim.Result) bool {
 	return false
 }
 
-func borrows(s scenario, _, _ []sim.Result) bool { return s.Labels["x"]["exclusive"] == false }
+// borrows reports whether, at the first checkpoint at which any queue differs, one holds a different amount of a non-exclusive label.
+func borrows(s scenario, capstan, hadoop []sim.Result) bool {
+	for i, result := range capstan {
+		differs := false
+		for j, ours := range result.Queues {
+			theirs := hadoop[i].Queues[j]
+			if ours.Partitions["x"].UsedMB != theirs.Partitions["x"].UsedMB {
+				return s.Labels["x"]["exclusive"] == false
+			}
+			differs = differs || ours.UsedMB != theirs.UsedMB
+		}
+		if differs {
+			break
+		}
+	}
+	return false
+}
 
 func refusedForNoGuarantee(_ scenario, capstan, hadoop []sim.Result) bool {
 	ours, theirs := capstan[len(capstan)-1], hadoop[len(hadoop)-1]
