@@ -54,7 +54,7 @@ func loadConfig(path string) (file configFile, err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return file, err
 	}
-	source, err := config.Load(os.DirFS("/"), strings.TrimPrefix(path, "/"))
+	source, err := config.Load(thisHost, strings.TrimPrefix(path, "/"))
 	if err != nil {
 		return file, err
 	}
@@ -66,6 +66,8 @@ func loadConfig(path string) (file configFile, err error) {
 	}
 	return file, err
 }
+
+var thisHost = config.Host{FS: os.DirFS("/"), LookupEnv: os.LookupEnv}
 
 // warningsWith adds those of the cluster's warnings that the file's own, which name lines, do not cover.
 func (file configFile) warningsWith(remote []string) []string {

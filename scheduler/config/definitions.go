@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -85,7 +84,7 @@ func (l *loader) expand(key string, used map[string]bool) (string, error) {
 		}
 		name := value[span[0]+len("${") : span[1]-len("}")]
 		variable := l.definitions[name]
-		if value, set := fromEnvironment(name); set {
+		if value, set := l.fromEnvironment(name); set {
 			variable = definition{value: value, hasValue: true}
 		}
 		if !variable.hasValue {
@@ -101,14 +100,14 @@ func (l *loader) expand(key string, used map[string]bool) (string, error) {
 }
 
 // fromEnvironment reads env.NAME, env.NAME-default and env.NAME:-default, as a shell would.
-func fromEnvironment(variable string) (string, bool) {
+func (l *loader) fromEnvironment(variable string) (string, bool) {
 	variable, isEnvironment := strings.CutPrefix(variable, "env.")
-	if !isEnvironment {
+	if !isEnvironment || l.fsys.LookupEnv == nil {
 		return "", false
 	}
 	name, fallback, hasFallback := strings.Cut(variable, "-")
 	name, emptyIsUnset := strings.CutSuffix(name, ":")
-	if value, set := os.LookupEnv(name); set && (value != "" || !emptyIsUnset) {
+	if value, set := l.fsys.LookupEnv(name); set && (value != "" || !emptyIsUnset) {
 		return value, true
 	}
 	return fallback, hasFallback

@@ -106,11 +106,11 @@ func TestJSONRules(t *testing.T) {
 
 func TestLoadInlinesTheFileOfRules(t *testing.T) {
 	files := fstest.MapFS{"etc/queues.xml": {Data: settings(twoLeaves + "mapping-rule-format=json; mapping-rule-json-file=rules.json").XML()}}
-	if _, err := Load(files, "etc/queues.xml"); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), "cannot read /etc/rules.json") {
+	if _, err := Load(Host{FS: files}, "etc/queues.xml"); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), "cannot read /etc/rules.json") {
 		t.Errorf("got %v without the file", err)
 	}
 	files["etc/rules.json"] = &fstest.MapFile{Data: []byte("\uFEFF" + `{"rules": [{"type": "user", "matches": "*", "policy": "primaryGroup"}]}` + "\r\n")}
-	source, err := Load(files, "etc/queues.xml")
+	source, err := Load(Host{FS: files}, "etc/queues.xml")
 	if err != nil {
 		t.Fatal(err)
 	}

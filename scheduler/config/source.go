@@ -28,12 +28,19 @@ type Source struct {
 	warnings  []string
 }
 
+// Host is what a configuration may refer to: files, and variables of the environment.
+type Host struct {
+	fs.FS
+	// LookupEnv is nil if there are no variables.
+	LookupEnv func(name string) (string, bool)
+}
+
 // Load reads a capacity-scheduler.xml of any name, or a Hadoop configuration folder.
 //
 // Of a folder's yarn-site.xml and resource-types.xml it keeps only the
 // scheduler's keys, because the rest may hold secrets. Messages put a slash
 // before each path: fsys is meant to be the root of a file system.
-func Load(fsys fs.FS, name string) (*Source, error) {
+func Load(fsys Host, name string) (*Source, error) {
 	name = path.Clean(name)
 	info, err := fs.Stat(fsys, name)
 	if err != nil {
@@ -106,7 +113,7 @@ func (s *Source) Parse() (cfg *Config, warnings []string, err error) {
 
 // loader gathers the definitions of all files, later ones over earlier ones.
 type loader struct {
-	fsys        fs.FS
+	fsys        Host
 	definitions map[string]definition
 	warnings    messages
 	// schedulerKeysOnly is set while reading a file that other daemons share.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -15,12 +16,12 @@ import (
 )
 
 // folder makes etc/ from pairs of file name and content.
-func folder(pairs ...string) fs.FS {
+func folder(pairs ...string) Host {
 	files := fstest.MapFS{}
 	for i := 0; i < len(pairs); i += 2 {
 		files["etc/"+pairs[i]] = &fstest.MapFile{Data: []byte(pairs[i+1])}
 	}
-	return files
+	return Host{FS: files, LookupEnv: os.LookupEnv}
 }
 
 func conf(lines ...string) string {
@@ -31,7 +32,7 @@ func set(key, value string) string {
 	return "<property><name>" + key + "</name><value>" + value + "</value></property>"
 }
 
-func loaded(t *testing.T, fsys fs.FS, path string) *Source {
+func loaded(t *testing.T, fsys Host, path string) *Source {
 	t.Helper()
 	source, err := Load(fsys, path)
 	if err != nil {

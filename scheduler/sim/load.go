@@ -40,7 +40,7 @@ type loader struct {
 // Load reads a scenario and the configuration that it names. An error gives the
 // file, the line and the remedy, and wraps config.ErrInvalid if the configuration is at fault.
 // As in config.Load, messages put a slash before each path.
-func Load(fsys fs.FS, name string) (*Scenario, error) {
+func Load(fsys config.Host, name string) (*Scenario, error) {
 	file := path.Join("/", name)
 	data, err := readFile(fsys, name)
 	if err != nil {

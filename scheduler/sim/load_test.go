@@ -23,7 +23,7 @@ const queuesXML = `<configuration>
 </configuration>`
 
 func load(text string) (*Scenario, error) {
-	return Load(fstest.MapFS{"in/s.yaml": {Data: []byte(text)}, "conf/queues.xml": {Data: []byte(queuesXML)}}, "in/s.yaml")
+	return Load(config.Host{FS: fstest.MapFS{"in/s.yaml": {Data: []byte(text)}, "conf/queues.xml": {Data: []byte(queuesXML)}}}, "in/s.yaml")
 }
 
 func mustLoad(t *testing.T, text string) *Scenario {

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"capstan/scheduler"
+	"capstan/scheduler/config"
 	"capstan/scheduler/schedulertest"
 )
 
@@ -48,7 +49,7 @@ func eachScenario(t *testing.T, test func(*testing.T, *Scenario)) {
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			scenario, err := Load(os.DirFS("."), file)
+			scenario, err := Load(config.Host{FS: os.DirFS(".")}, file)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -51,7 +51,7 @@ func compareConfigs(dir string) error {
 
 // judgeConfig loads a file on the oracle's cluster, with the labels that Hadoop has reported.
 func judgeConfig(file string, hadoop []sim.QueueResult) (answer, []string) {
-	source, err := config.Load(os.DirFS(filepath.Dir(file)), filepath.Base(file))
+	source, err := config.Load(config.Host{FS: os.DirFS(filepath.Dir(file)), LookupEnv: os.LookupEnv}, filepath.Base(file))
 	if err != nil {
 		return answer{Error: err.Error()}, nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/sim"
 )
@@ -114,7 +115,7 @@ func (s scenario) largestContainer() (largest int64) {
 
 // runOnCapstan gives the answer in the oracle's terms, visiting nodes in the oracle's order.
 func (s scenario) runOnCapstan() answer {
-	loaded, err := sim.Load(fstest.MapFS{s.name: {Data: s.text}}, s.name)
+	loaded, err := sim.Load(config.Host{FS: fstest.MapFS{s.name: {Data: s.text}}}, s.name)
 	if err != nil {
 		return answer{Error: err.Error()}
 	}
