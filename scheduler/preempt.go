@@ -41,7 +41,9 @@ type setAside struct {
 }
 
 const (
+	// Work is counted in looks at a container or a node. Booking a seat takes as long as many of them.
 	roundWork = 2_000_000
+	seatWork  = 50
 	// maxDemands bounds the asks of one leaf that a round looks at.
 	maxDemands = 256
 )

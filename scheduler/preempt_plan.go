@@ -127,7 +127,7 @@ func (pl *plan) addTaker(t *taker, claims []*claim) {
 
 // carryOut first kills for the seats whose victims have had their grace period, and then warns for further seats.
 func (pl *plan) carryOut() {
-	if len(pl.takers) == 0 {
+	if len(pl.takers) == 0 || len(pl.donors) == 0 && pl.partition.shares[0].reserved.IsZero() {
 		return
 	}
 	pl.gatherLeads()
@@ -198,6 +198,7 @@ func (pl *plan) firstDemand(t *taker) (first *demand) {
 
 // take enters a seat in the books, and carries it out as far as its victims' grace periods allow.
 func (pl *plan) take(t *taker, d *demand, found seat) {
+	pl.work -= seatWork
 	pl.killed = pl.killed || pl.killing && len(found.victims) > 0
 	// Room that is free anyway is left to the schedule threads, unless reservations keep them
 	// from it: another ask's on this node, or so many elsewhere that the partition counts as full.
