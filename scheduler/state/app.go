@@ -88,14 +88,14 @@ func (a *App) usageOf(label string) *Usage {
 
 // charge adds a container to the app's usage of a partition, or takes it away.
 func (a *App) charge(label string, c *Container, sign int64) {
-	usage, size := a.usageOf(label), &a.asks[c.Ask].Size
+	usage, size := a.usageOf(label), &a.Ask(c.Ask).Size
 	if usage.Allocated.Accumulate(size, sign); c.Leaving() {
 		usage.Leaving.Accumulate(size, sign)
 	}
 }
 
 // App returns the app with a number, or nil.
-func (s *State) App(number uint32) *App { return s.apps.byNumber[number] }
+func (s *State) App(number uint32) *App { return s.apps.get(number) }
 
 // Apps lists the apps from a number on, in order of submission.
 func (s *State) Apps(first uint32) iter.Seq[*App] { return s.apps.from(first) }

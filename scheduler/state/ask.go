@@ -68,6 +68,9 @@ func (a *Ask) setPlace(name string, place Place) {
 
 // countPlaces lowers the counts of the places that a container on a node uses, or raises them again.
 func (a *Ask) countPlaces(node *Node, locality logpb.Locality, step int64) {
+	if len(a.Places) == 0 {
+		return
+	}
 	for _, name := range []string{node.Spec.GetRack(), node.Spec.GetName()}[:min(uint32(locality), 2)] {
 		if place, listed := a.Places[name]; listed {
 			place.Count = uint32(min(max(int64(place.Count)+step, 0), MaxCount))
@@ -77,7 +80,13 @@ func (a *Ask) countPlaces(node *Node, locality logpb.Locality, step int64) {
 }
 
 // Ask returns the ask with a number, or nil.
-func (a *App) Ask(number uint32) *Ask { return a.asks[number] }
+func (a *App) Ask(number uint32) *Ask {
+	// It is nearly always the one that is being served.
+	if len(a.Outstanding) > 0 && a.Outstanding[0].Number == number {
+		return a.Outstanding[0]
+	}
+	return a.asks[number]
+}
 
 // OutstandingAt returns the outstanding asks with one key. There is more than
 // one only if a replaced ask was put back.

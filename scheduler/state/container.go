@@ -106,7 +106,7 @@ func (s *State) addContainer(app *App, node *Node, ask *Ask, c Container) {
 }
 
 func (s *State) dropContainer(app *App, c *Container) {
-	node, ask := s.Node(c.Node), app.asks[c.Ask]
+	node, ask := s.Node(c.Node), app.Ask(c.Ask)
 	app.count(node, c, -1)
 	ask.containers--
 	app.dropIfUnused(ask)
@@ -120,11 +120,11 @@ func (s *State) dropContainer(app *App, c *Container) {
 
 // count adds a container, in its present phase, to the totals of its app and node, or takes it away.
 func (a *App) count(node *Node, c *Container, sign int64) {
-	size := &a.asks[c.Ask].Size
+	size := &a.Ask(c.Ask).Size
 	if node.Free.Accumulate(size, -sign); c.Leaving() {
 		node.Leaving.Accumulate(size, sign)
 	}
-	if a.charge(node.Spec.GetLabel(), c, sign); !c.Started() {
+	if a.charge(node.label, c, sign); !c.Started() {
 		a.Unstarted += int(sign)
 	}
 }
@@ -188,7 +188,7 @@ func (s *State) endContainer(r *logpb.ContainerEnded) error {
 		if !current {
 			return refuse("the attempt of container %v has ended", id)
 		}
-		ask := app.asks[c.Ask]
+		ask := app.Ask(c.Ask)
 		ask.countPlaces(s.Node(c.Node), logpb.Locality(c.locality), 1)
 		s.setCount(app, ask, min(ask.Count+1, MaxCount))
 	}
@@ -198,7 +198,7 @@ func (s *State) endContainer(r *logpb.ContainerEnded) error {
 	if !c.Started() && r.GetOutcome() == modelpb.RunState_RUN_STATE_PREEMPTED {
 		app.Preempted++
 	}
-	if kept := app.Spec.GetKeepContainers() && !app.Ended() && c.Phase != Stopping; (current || kept) && !app.IsJob() && !app.asks[c.Ask].Master {
+	if kept := app.Spec.GetKeepContainers() && !app.Ended() && c.Phase != Stopping; (current || kept) && !app.IsJob() && !app.Ask(c.Ask).Master {
 		app.noteEnd(c, s.Node(c.Node), r)
 	}
 	s.dropContainer(app, c)

@@ -26,6 +26,8 @@ type Node struct {
 	// Removed is when the node stopped running.
 	Removed int64
 
+	// label is that of Spec, which every container would otherwise fetch from far away.
+	label      string
 	containers containerList
 }
 
@@ -36,7 +38,7 @@ func (n *Node) Running() bool { return n.State == modelpb.NodeState_NODE_STATE_R
 func (n *Node) Containers() int { return int(n.containers.length) }
 
 // Node returns the node with a number, or nil.
-func (s *State) Node(number uint32) *Node { return s.nodes.byNumber[number] }
+func (s *State) Node(number uint32) *Node { return s.nodes.get(number) }
 
 // NodeNamed returns the node with a name, or nil.
 func (s *State) NodeNamed(name string) *Node { return s.Node(s.nodeNumber[name]) }
@@ -67,7 +69,7 @@ func (s *State) addNode(spec *logpb.NodeAdded) error {
 	}
 	capacity := resource.FromList(spec.GetCapacity())
 	node.Free = node.Free.Add(capacity).Sub(node.Capacity)
-	node.Spec, node.Capacity, node.State = spec, capacity, modelpb.NodeState_NODE_STATE_RUNNING
+	node.Spec, node.label, node.Capacity, node.State = spec, spec.GetLabel(), capacity, modelpb.NodeState_NODE_STATE_RUNNING
 	node.Silent, node.Restarting, node.Removed = false, false, 0
 	return nil
 }

@@ -9,7 +9,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"capstan/proto/logpb"
@@ -47,9 +46,7 @@ func New() *State {
 	return &State{
 		Types:      resource.BaseTypes(),
 		Warned:     map[ids.Container]int64{},
-		nodes:      newTable[Node](0),
 		nodeNumber: map[string]uint32{},
-		apps:       newTable[App](0),
 		containers: newContainerStore(),
 	}
 }
@@ -140,46 +137,4 @@ func (s *State) addType(name string) error {
 
 func refuse(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvariant, fmt.Sprintf(format, args...))
-}
-
-// table holds objects by a number that only ever rises, and lists them in that order.
-type table[T any] struct {
-	byNumber map[uint32]*T
-	order    []uint32
-}
-
-func newTable[T any](size int) table[T] {
-	return table[T]{byNumber: make(map[uint32]*T, size)}
-}
-
-func (t *table[T]) add(number uint32, item *T) {
-	t.byNumber[number] = item
-	t.order = append(t.order, number)
-}
-
-func (t *table[T]) remove(number uint32) {
-	delete(t.byNumber, number)
-	if i, ok := slices.BinarySearch(t.order, number); ok {
-		t.order = slices.Delete(t.order, i, i+1)
-	}
-}
-
-func (t *table[T]) from(first uint32) iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		start, _ := slices.BinarySearch(t.order, first)
-		for _, number := range t.order[start:] {
-			if !yield(t.byNumber[number]) {
-				return
-			}
-		}
-	}
-}
-
-func (t *table[T]) clone(copyOf func(*T) *T) table[T] {
-	c := newTable[T](len(t.order))
-	c.order = slices.Clone(t.order)
-	for _, number := range t.order {
-		c.byNumber[number] = copyOf(t.byNumber[number])
-	}
-	return c
 }
