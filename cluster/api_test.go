@@ -47,6 +47,7 @@ func TestRolesAreEnforcedThroughAnyReplica(t *testing.T) {
 			"another user reads logs":  errOf(apipb.NewAppsClient(ben).ReadLogs(ctx, &apipb.ReadLogsRequest{AppId: id, Cursors: cursors})),
 			"another user is master":   errOf(apipb.NewMastersClient(ben).FinishMaster(ctx, &apipb.FinishMasterRequest{AppId: id})),
 			"a user configures":        errOf(apipb.NewClusterClient(ben).ApplyConfig(ctx, &apipb.ApplyConfigRequest{})),
+			"a user removes a replica": errOf(apipb.NewRaftClient(ben).RemoveReplica(ctx, &apipb.RemoveReplicaRequest{Name: follower})),
 			"a user transfers":         errOf(apipb.NewRaftClient(ben).Transfer(ctx, &apipb.TransferRequest{To: follower})),
 			"a user is a peer":         errOf(apipb.NewPeersClient(ben).Describe(ctx, &apipb.DescribeRequest{})),
 			"a user is a node":         attach(apipb.NewNodesClient(ben), "ben"),

@@ -21,17 +21,28 @@ const (
 // errNotYet marks a reason to wait before forming the cluster.
 var errNotYet = errors.New("waiting to form the cluster")
 
-// meetPeers forms the cluster if it is new, and keeps learning where the other replicas gossip.
+var errRemoved = errors.New("this server has been removed from its cluster; to use it again, empty its data directory and start it with --join")
+
+// meetPeers forms the cluster if it is new, keeps learning where the other replicas gossip, and notices its own removal.
 func (r *replica) meetPeers() {
 	logger := quiet(r.Logger)
-	for started := time.Now(); ; {
+	for started, removed := time.Now(), false; ; {
 		answers, pause := r.describeAll(r.ctx), meetingPause
 		for _, a := range answers {
 			if a.err == nil && a.name != r.Name {
 				r.peers.noteGossipAddress(a.name, a.value.GetGossipAddress())
 			}
 		}
-		if answers[0].id == "" {
+		switch {
+		case answers[0].id != "":
+			// A removal that was seen only once may not have been committed.
+			was := removed
+			if removed = r.removedBy(answers); removed && was {
+				r.halt(errRemoved)
+			}
+		case r.Join:
+			logger.Warn("waiting to be added with `capstan raft add` or `capstan raft replace`")
+		default:
 			pause = formingPause
 			if err := r.form(answers); err != nil && !errors.Is(err, errNotYet) {
 				r.halt(err)
@@ -45,6 +56,14 @@ func (r *replica) meetPeers() {
 	}
 }
 
+// removedBy reports whether a leader that is no older than this replica's term leaves it out.
+func (r *replica) removedBy(answers []answer[*apipb.DescribeResponse]) bool {
+	return slices.ContainsFunc(answers, func(a answer[*apipb.DescribeResponse]) bool {
+		described := a.value.GetReplica()
+		return described.GetRole() == "leader" && described.GetTerm() >= r.raft.CurrentTerm() && !slices.Contains(a.value.GetMembers(), string(r.storage.id))
+	})
+}
+
 // form bootstraps Raft, but only when every peer has answered that it is new
 // and expects the same peers. So no two sets of them can each form a cluster.
 func (r *replica) form(answers []answer[*apipb.DescribeResponse]) error {
@@ -56,7 +75,7 @@ func (r *replica) form(answers []answer[*apipb.DescribeResponse]) error {
 		}
 		if len(members) > 0 {
 			return fmt.Errorf("%s is part of a cluster of %v, which does not include this server, %s; "+
-				"a replica that has lost its data must not vote again, so put its data directory back, or check --peers", a.name, members, r.storage.id)
+				"a replica that has lost its data must not vote again, so put its data directory back, or start it with --join and run `capstan raft replace`", a.name, members, r.storage.id)
 		}
 	}
 	var servers []raft.Server
@@ -65,6 +84,8 @@ func (r *replica) form(answers []answer[*apipb.DescribeResponse]) error {
 		switch {
 		case a.err != nil:
 			return fmt.Errorf("%w: %s does not answer at %s: %s", errNotYet, a.name, a.hostPort, status.Convert(a.err).Message())
+		case a.value.GetJoining():
+			return fmt.Errorf("%w: %s was started with --join, which is for a cluster that exists", errNotYet, a.name)
 		case nameOf(id) != a.name:
 			return fmt.Errorf("%w: the server at %s is %s, not %s; correct --peers", errNotYet, a.hostPort, nameOf(id), a.name)
 		case !slices.Equal(a.value.GetPeers(), r.peerList()):

@@ -99,7 +99,7 @@ type routing struct {
 	route      rpc.Route
 	invalidate context.CancelFunc
 	term       uint64
-	leader     raft.ServerID
+	leader     member
 	spell      *leader.Leader
 }
 
@@ -130,21 +130,25 @@ func (r *replica) reroute() {
 	defer now.mu.Unlock()
 	// The term comes first: a new leader beside an old term is soon corrected, but the reverse would mislead clients.
 	term := r.raft.CurrentTerm()
-	address, id := r.raft.LeaderWithID()
+	_, id := r.raft.LeaderWithID()
+	// The address that a leader gives for itself may be a wildcard.
+	leading, _ := r.memberNamed(nameOf(id))
+	if leading.id != id {
+		leading = member{id: id}
+	}
 	spell := r.leading.Load()
 	if now.invalidate != nil {
-		if term == now.term && id == now.leader && spell == now.spell {
+		if term == now.term && leading == now.leader && spell == now.spell {
 			return
 		}
 		defer now.invalidate()
 	}
-	now.term, now.leader, now.spell, now.route = term, id, spell, rpc.Route{}
+	now.term, now.leader, now.spell, now.route = term, leading, spell, rpc.Route{}
 	now.route.Valid, now.invalidate = context.WithCancel(context.Background())
 	if id == r.storage.id && spell != nil {
 		now.route.Leader = spell
-	} else if id != "" && id != r.storage.id {
-		_, hostPort := splitRaftAddress(address)
-		now.route.Remote = r.peers.conn(hostPort)
+	} else if leading.hostPort != "" && id != r.storage.id {
+		now.route.Remote = r.peers.conn(leading.hostPort)
 	}
 	r.api.SetReady(now.route.Ready())
 }
@@ -164,6 +168,6 @@ func (r *replica) View() *apipb.LeaderView {
 	}
 	r.routing.mu.Lock()
 	defer r.routing.mu.Unlock()
-	view.Term, view.Leader = r.routing.term, nameOf(r.routing.leader)
+	view.Term, view.Leader = r.routing.term, nameOf(r.routing.leader.id)
 	return view
 }

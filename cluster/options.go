@@ -25,6 +25,8 @@ const (
 	DefaultElectionTimeout = 200 * time.Millisecond
 	// DefaultSnapshotEntries is about half a minute of full load.
 	DefaultSnapshotEntries = 8192
+	// maxAddress holds the longest DNS name, and a port.
+	maxAddress = 260
 )
 
 // Options configure a replica.
@@ -40,6 +42,8 @@ type Options struct {
 	// Peers gives every replica's host:port by name, this one's too. It forms a new
 	// cluster, and is not needed afterwards. Empty means a cluster of one, at Listen.
 	Peers map[string]string
+	// Join makes a new replica wait to be added to a cluster, instead of forming one.
+	Join bool
 	// GossipListen and GossipAdvertise are as in the gossip package.
 	GossipListen, GossipAdvertise string
 	// HTTPListen, if set, serves /livez and /readyz in plain HTTP.
@@ -83,12 +87,8 @@ func (o Options) complete() (Options, error) {
 	seen := map[string]string{}
 	for _, name := range o.peerNames() {
 		address := o.Peers[name]
-		if !namePattern.MatchString(name) {
-			return o, fmt.Errorf("server name %q must be up to 128 letters, digits, dots, hyphens and underscores", name)
-		}
-		host, _, err := net.SplitHostPort(address)
-		if err != nil || len(o.Peers) > 1 && (host == "" || net.ParseIP(host).IsUnspecified()) {
-			return o, fmt.Errorf("the address of %s, %q, must be a host:port at which the others can reach it", name, address)
+		if err := checkPeer(name, address, len(o.Peers) > 1); err != nil {
+			return o, err
 		}
 		if other := seen[address]; other != "" {
 			return o, fmt.Errorf("%s and %s have the same address, %s", other, name, address)
@@ -99,6 +99,17 @@ func (o Options) complete() (Options, error) {
 		_, _, o.SeedError = config.Parse(o.Seed)
 	}
 	return o, nil
+}
+
+func checkPeer(name, address string, dialled bool) error {
+	if !namePattern.MatchString(name) {
+		return fmt.Errorf("server name %.130q must be up to 128 letters, digits, dots, hyphens and underscores", name)
+	}
+	host, _, err := net.SplitHostPort(address)
+	if err != nil || len(address) > maxAddress || dialled && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return fmt.Errorf("the address of %s, %.260q, must be a host:port at which the others can reach it", name, address)
+	}
+	return nil
 }
 
 func (o Options) peerNames() []string { return slices.Sorted(maps.Keys(o.Peers)) }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -24,6 +25,7 @@ type member struct {
 	id       raft.ServerID
 	name     string
 	hostPort string
+	voter    bool
 }
 
 // members lists the replicas in Raft's configuration, or else those that are to form it.
@@ -31,14 +33,23 @@ func (r *replica) members() []member {
 	var members []member
 	for _, server := range r.raft.GetConfiguration().Configuration().Servers {
 		_, hostPort := splitRaftAddress(server.Address)
-		members = append(members, member{id: server.ID, name: nameOf(server.ID), hostPort: hostPort})
+		members = append(members, member{id: server.ID, name: nameOf(server.ID), hostPort: hostPort, voter: server.Suffrage == raft.Voter})
 	}
 	if len(members) == 0 {
 		for _, name := range r.peerNames() {
-			members = append(members, member{name: name, hostPort: r.Peers[name]})
+			members = append(members, member{name: name, hostPort: r.Peers[name], voter: !r.Join})
 		}
 	}
 	return members
+}
+
+func (r *replica) memberNamed(name string) (member, bool) {
+	for _, m := range r.members() {
+		if m.name == name {
+			return m, true
+		}
+	}
+	return member{}, false
 }
 
 // answer is what one member said, or why it did not.
@@ -57,12 +68,10 @@ func askAll[T any](r *replica, local func() (T, error), remote func(apipb.PeersC
 		a := &answers[i]
 		a.member = m
 		asking.Go(func() {
-			if m.name == r.Name {
+			if m.id == r.storage.id || m.id == "" && m.name == r.Name {
 				a.value, a.err = local()
-			} else if conn := r.peers.conn(m.hostPort); conn != nil {
-				a.value, a.err = remote(apipb.NewPeersClient(conn))
 			} else {
-				a.err = errors.New("its address cannot be dialled")
+				a.value, a.err = ask(r, m.hostPort, remote)
 			}
 		})
 	}
@@ -70,14 +79,29 @@ func askAll[T any](r *replica, local func() (T, error), remote func(apipb.PeersC
 	return answers
 }
 
+func ask[T any](r *replica, hostPort string, question func(apipb.PeersClient) (T, error)) (value T, err error) {
+	conn := r.peers.conn(hostPort)
+	if conn == nil {
+		return value, errors.New("its address cannot be dialled")
+	}
+	return question(apipb.NewPeersClient(conn))
+}
+
+// describeAll counts a member as unreachable if another server answers at its address.
 func (r *replica) describeAll(ctx context.Context) []answer[*apipb.DescribeResponse] {
 	ctx, cancel := context.WithTimeout(ctx, describeLimit)
 	defer cancel()
-	return askAll(r,
+	answers := askAll(r,
 		func() (*apipb.DescribeResponse, error) { return r.Describe(), nil },
 		func(peer apipb.PeersClient) (*apipb.DescribeResponse, error) {
 			return peer.Describe(ctx, &apipb.DescribeRequest{})
 		})
+	for i, a := range answers {
+		if a.err == nil && a.id != "" && a.value.GetId() != string(a.id) {
+			answers[i].value, answers[i].err = nil, fmt.Errorf("another server, %s, answers at its address", a.value.GetId())
+		}
+	}
+	return answers
 }
 
 // peers keeps a connection open to each other replica, so that forwarding to a new leader needs no handshake.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/semaphore"
 
 	"capstan/cluster/gossip"
 	"capstan/cluster/leader"
@@ -39,6 +41,8 @@ type replica struct {
 	// leading is set during a spell of leadership.
 	leading atomic.Pointer[leader.Leader]
 	routing routing
+	// changing has one token, since Raft cannot make a change of members depend on the one before.
+	changing *semaphore.Weighted
 }
 
 var errStopped = errors.New("asked to stop")
@@ -49,7 +53,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	r := &replica{Options: options, peers: newPeers(options.Credentials)}
+	r := &replica{Options: options, peers: newPeers(options.Credentials), changing: semaphore.NewWeighted(1)}
 	r.ctx, r.halt = context.WithCancelCause(context.Background())
 	var parts closers
 	defer func() {
@@ -152,7 +156,7 @@ func (r *replica) nodeDied(name string) {
 
 // handOver spares the others an election timeout, if this replica leads.
 func (r *replica) handOver() {
-	if r.raft.State() != raft.Leader || len(r.members()) < 2 {
+	if r.raft.State() != raft.Leader || !slices.ContainsFunc(r.members(), func(m member) bool { return m.voter && m.id != r.storage.id }) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, 3*r.ElectionTimeout)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -29,11 +30,20 @@ const (
 // Describe implements rpc.Replica.
 func (r *replica) Describe() *apipb.DescribeResponse {
 	described := &apipb.DescribeResponse{
-		Id: string(r.storage.id), Peers: r.peerList(), GossipAddress: r.gossip.Address(),
+		Id: string(r.storage.id), Peers: r.peerList(), GossipAddress: r.gossip.Address(), Joining: r.Join,
 		Replica: &apipb.Replica{
 			Role: strings.ToLower(r.raft.State().String()), Healthy: r.Route().Ready(), Term: r.raft.CurrentTerm(),
 			LastIndex: r.raft.LastIndex(), CommitIndex: r.raft.CommitIndex(), AppliedIndex: r.fsm.Index(),
+			StorageBytes: r.storage.size(), LastContactMs: -1,
 		},
+	}
+	if build, known := debug.ReadBuildInfo(); known {
+		described.Replica.Version = build.Main.Version
+	}
+	if contact := r.raft.LastContact(); r.raft.State() == raft.Leader {
+		described.Replica.LastContactMs = 0
+	} else if !contact.IsZero() {
+		described.Replica.LastContactMs = time.Since(contact).Milliseconds()
 	}
 	// Raft has no other way to tell this, and always gives a number.
 	_, _ = fmt.Sscan(r.raft.Stats()["last_snapshot_index"], &described.Replica.SnapshotIndex)
@@ -50,13 +60,10 @@ func (r *replica) Status(ctx context.Context) *apipb.StatusResponse {
 	reply := &apipb.StatusResponse{}
 	for _, a := range r.describeAll(ctx) {
 		described := a.value.GetReplica()
-		if a.err == nil && a.id != "" && a.value.GetId() != string(a.id) {
-			a.err = fmt.Errorf("another server, %s, answers at its address", a.value.GetId())
-		}
 		if a.err != nil {
 			described = &apipb.Replica{Role: "unreachable", Error: status.Convert(a.err).Message()}
 		}
-		described.Name, described.Address = a.name, a.hostPort
+		described.Name, described.Address, described.Voter = a.name, a.hostPort, a.voter
 		reply.Replicas, reply.Term = append(reply.Replicas, described), max(reply.Term, described.Term)
 	}
 	// Only a replica that answers as the leader of the newest term is named, not one that the others still believe in.
@@ -65,7 +72,21 @@ func (r *replica) Status(ctx context.Context) *apipb.StatusResponse {
 			reply.Leader = described.Name
 		}
 	}
+	reply.ToleratedFailures = uint32(max(spareVoters(reply.Replicas), 0))
 	return reply
+}
+
+// spareVoters is by how many the healthy voters exceed a quorum.
+func spareVoters(replicas []*apipb.Replica) int {
+	voters, healthy := 0, 0
+	for _, described := range replicas {
+		if described.GetVoter() {
+			if voters++; described.GetHealthy() {
+				healthy++
+			}
+		}
+	}
+	return healthy - (voters/2 + 1)
 }
 
 // Digest implements rpc.Replica.
@@ -79,12 +100,7 @@ func (r *replica) Digest(ctx context.Context, index uint64) (string, error) {
 
 // Verify implements rpc.Replica.
 func (r *replica) Verify(ctx context.Context, l rpc.Leader) (*apipb.VerifyResponse, error) {
-	limit := digestLimit
-	if deadline, set := ctx.Deadline(); set {
-		// Some of the caller's time is kept, to tell them who did not answer.
-		limit = min(limit, time.Until(deadline)*3/4)
-	}
-	waiting, cancel := context.WithTimeout(ctx, limit)
+	waiting, cancel := mostOf(ctx)
 	defer cancel()
 	for round := 1; ; round++ {
 		index, err := l.Checkpoint(ctx)
@@ -93,15 +109,28 @@ func (r *replica) Verify(ctx context.Context, l rpc.Leader) (*apipb.VerifyRespon
 		}
 		answers := askAll(r,
 			func() (string, error) { return r.Digest(waiting, index) },
-			func(peer apipb.PeersClient) (string, error) {
-				reply, err := peer.Digest(waiting, &apipb.DigestRequest{Index: index}, grpc.WaitForReady(true))
-				return reply.GetDigest(), err
-			})
+			digestAt(waiting, index))
 		passed := func(a answer[string]) bool { return status.Code(a.err) == codes.OutOfRange }
 		if round == verifyRounds || !slices.ContainsFunc(answers, passed) {
 			return compareDigests(index, answers), nil
 		}
 	}
+}
+
+func digestAt(ctx context.Context, index uint64) func(apipb.PeersClient) (string, error) {
+	return func(peer apipb.PeersClient) (string, error) {
+		reply, err := peer.Digest(ctx, &apipb.DigestRequest{Index: index}, grpc.WaitForReady(true))
+		return reply.GetDigest(), err
+	}
+}
+
+// mostOf leaves some of a caller's time, to tell them who did not answer.
+func mostOf(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := digestLimit
+	if deadline, set := ctx.Deadline(); set {
+		limit = min(limit, time.Until(deadline)*3/4)
+	}
+	return context.WithTimeout(ctx, limit)
 }
 
 func compareDigests(index uint64, answers []answer[string]) *apipb.VerifyResponse {
@@ -127,7 +156,10 @@ func (r *replica) Transfer(ctx context.Context, to string) error {
 	if replicas[at].GetError() != "" {
 		return fmt.Errorf("%w: %s cannot lead, as it is unreachable; start it, or choose another", scheduler.ErrRefused, to)
 	}
-	m := r.members()[at]
+	m, known := r.memberNamed(to)
+	if !known || !m.voter {
+		return fmt.Errorf("%w: %s cannot lead, as it has no vote; finish `capstan raft add`, or choose another", scheduler.ErrRefused, to)
+	}
 	err := await(ctx, r.raft.LeadershipTransferToServer(m.id, raftAddress(m.id, m.hostPort)))
 	if err == nil || errors.Is(err, raft.ErrLeadershipTransferInProgress) || r.raft.State() != raft.Leader {
 		return rpc.ErrNotLeading

@@ -30,6 +30,7 @@ var idKey = []byte("CapstanReplicaID")
 
 // storage is a replica's data directory: raft.db and the folder snapshots.
 type storage struct {
+	dir       string
 	bolt      *raftboltdb.BoltStore
 	guard     *guardedLog
 	log       raft.LogStore
@@ -55,7 +56,7 @@ func openStorage(dir, name string, logger hclog.Logger, halt func(error)) (*stor
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w", path, err)
 	}
-	s := &storage{bolt: bolt, guard: &guardedLog{LogStore: bolt, path: path, halt: halt}}
+	s := &storage{dir: dir, bolt: bolt, guard: &guardedLog{LogStore: bolt, path: path, halt: halt}}
 	if err := s.load(dir, name, logger); err != nil {
 		return nil, errors.Join(fmt.Errorf("data directory %s: %w", dir, err), bolt.Close())
 	}
@@ -83,7 +84,7 @@ func (s *storage) load(dir, name string, logger hclog.Logger) (err error) {
 		s.id = raft.ServerID(name + "/" + rand.Text()[:12])
 		return errors.Join(s.bolt.Set(idKey, []byte(s.id)), syncDir(dir), syncDir(filepath.Dir(dir)))
 	case s.id == "":
-		return errors.New("it has snapshots, but its raft.db is new; put the old raft.db back")
+		return errors.New("it has snapshots, but its raft.db is new; put the old raft.db back, or empty the directory and replace the replica")
 	default:
 		return fmt.Errorf("it belongs to server %s, not to %s; use that name, or another directory", nameOf(s.id), name)
 	}
@@ -104,6 +105,17 @@ func nameOf(id raft.ServerID) string {
 }
 
 func (s *storage) Close() error { return s.bolt.Close() }
+
+// size adds up the files, less any that a snapshot removes meanwhile.
+func (s *storage) size() (bytes int64) {
+	_ = filepath.Walk(s.dir, func(_ string, file os.FileInfo, err error) error {
+		if err == nil && !file.IsDir() {
+			bytes += file.Size()
+		}
+		return nil
+	})
+	return bytes
+}
 
 // watch stops the replica if a write stalls. Raft's heartbeats never touch the
 // disk, so a leader that cannot write would otherwise keep leading. It counts

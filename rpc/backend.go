@@ -30,9 +30,11 @@ type Replica interface {
 	Status(context.Context) *apipb.StatusResponse
 	Describe() *apipb.DescribeResponse
 	Digest(ctx context.Context, index uint64) (string, error)
-	// Verify and Transfer are called only while the replica leads.
+	// The rest are called only while the replica leads.
 	Verify(context.Context, Leader) (*apipb.VerifyResponse, error)
 	Transfer(ctx context.Context, to string) error
+	AddReplica(context.Context, Leader, *apipb.AddReplicaRequest) (voter bool, err error)
+	RemoveReplica(ctx context.Context, name string) error
 }
 
 // Route is the way to the leader. While there is none, Leader and Remote are nil.

@@ -44,6 +44,15 @@ func (r raftService) Transfer(ctx context.Context, request *apipb.TransferReques
 	return &apipb.TransferResponse{Leader: request.GetTo()}, r.replica.Transfer(ctx, request.GetTo())
 }
 
+func (r raftService) AddReplica(ctx context.Context, request *apipb.AddReplicaRequest) (*apipb.AddReplicaResponse, error) {
+	voter, err := r.replica.AddReplica(ctx, callOf(ctx).leader, request)
+	return &apipb.AddReplicaResponse{Voter: voter}, err
+}
+
+func (r raftService) RemoveReplica(ctx context.Context, request *apipb.RemoveReplicaRequest) (*apipb.RemoveReplicaResponse, error) {
+	return &apipb.RemoveReplicaResponse{}, r.replica.RemoveReplica(ctx, request.GetName())
+}
+
 type peersService struct {
 	apipb.UnimplementedPeersServer
 	replica Replica

@@ -12,11 +12,8 @@ import (
 )
 
 func raftCommand() *cobra.Command {
-	return group("raft", "Inspect the replicas, and move the leadership", "capstan raft status\ncapstan raft transfer server-2",
-		reporting(&cobra.Command{
-			Use: "status", Short: "Show the leader and each replica, with or without a quorum",
-			Example: "capstan raft status -o json", Args: takes(),
-		}, raftStatus),
+	return group("raft", "Inspect, add and remove replicas, and move the leadership", "capstan raft status\ncapstan raft transfer server-2",
+		raftStatusCommand(),
 		reporting(&cobra.Command{
 			Use: "verify", Short: "Check that all replicas have the same state at one index",
 			Example: "capstan raft verify", Args: takes(),
@@ -25,47 +22,19 @@ func raftCommand() *cobra.Command {
 			Use: "transfer [NAME]", Short: "Hand the leadership to a replica, by default the follower that is furthest ahead",
 			Example: "capstan raft transfer\ncapstan raft transfer server-2", Args: takes("[NAME]"),
 		}, raftTransfer),
+		calling(&cobra.Command{
+			Use: "add NAME HOST:PORT", Short: "Add a server that was started with --join, or change a replica's address",
+			Example: "capstan raft add s4 10.0.0.4:7400", Args: takes("NAME", "HOST:PORT"),
+		}, raftAdd),
+		calling(&cobra.Command{
+			Use: "replace NAME [HOST:PORT]", Short: "Put a server that was started with --join in the place of a dead or wiped replica",
+			Example: "capstan raft replace s2\ncapstan raft replace s2 10.0.0.9:7400", Args: takes("NAME", "[HOST:PORT]"),
+		}, raftReplace),
+		calling(&cobra.Command{
+			Use: "remove NAME", Short: "Remove a replica, unless that would lose the quorum",
+			Example: "capstan raft remove s4", Args: takes("NAME"),
+		}, raftRemove),
 	)
-}
-
-type replicaReport struct {
-	Name          string `json:"name"`
-	Address       string `json:"address"`
-	Role          string `json:"role"`
-	Healthy       bool   `json:"healthy"`
-	Term          uint64 `json:"term"`
-	LastIndex     uint64 `json:"last_index"`
-	CommitIndex   uint64 `json:"commit_index"`
-	AppliedIndex  uint64 `json:"applied_index"`
-	SnapshotIndex uint64 `json:"snapshot_index"`
-	Error         string `json:"error"`
-}
-
-func reportReplica(r *apipb.Replica) replicaReport {
-	return replicaReport{
-		Name: r.GetName(), Address: r.GetAddress(), Role: r.GetRole(), Healthy: r.GetHealthy(), Term: r.GetTerm(), LastIndex: r.GetLastIndex(),
-		CommitIndex: r.GetCommitIndex(), AppliedIndex: r.GetAppliedIndex(), SnapshotIndex: r.GetSnapshotIndex(), Error: r.GetError(),
-	}
-}
-
-func raftStatus(ctx context.Context, c call) error {
-	status, err := c.Status(ctx, &apipb.StatusRequest{})
-	if err != nil {
-		return err
-	}
-	replicas := output.Map(status.GetReplicas(), reportReplica)
-	return c.print(map[string]any{"leader": status.GetLeader(), "term": status.GetTerm(), "replicas": replicas}, func(t *output.Table) {
-		if status.GetLeader() == "" {
-			t.Line("No leader in term %d: there is no quorum until %d of the %d replicas are in touch", status.GetTerm(), len(replicas)/2+1, len(replicas))
-		} else {
-			t.Line("%s leads in term %d", status.GetLeader(), status.GetTerm())
-		}
-		t.Line("")
-		t.Row("NAME", "ADDRESS", "ROLE", "HEALTHY", "APPLIED", "LAST", "SNAPSHOT", "ERROR")
-		for _, r := range replicas {
-			t.Row(r.Name, r.Address, r.Role, r.Healthy, r.AppliedIndex, r.LastIndex, r.SnapshotIndex, r.Error)
-		}
-	})
 }
 
 type digestReport struct {
@@ -127,7 +96,7 @@ func bestFollower(ctx context.Context, c call) (string, error) {
 	}
 	var best *apipb.Replica
 	for _, r := range status.GetReplicas() {
-		if r.GetHealthy() && r.GetName() != status.GetLeader() && (best == nil || r.GetLastIndex() > best.GetLastIndex()) {
+		if r.GetHealthy() && r.GetVoter() && r.GetName() != status.GetLeader() && (best == nil || r.GetLastIndex() > best.GetLastIndex()) {
 			best = r
 		}
 	}

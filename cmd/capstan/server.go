@@ -36,6 +36,7 @@ func serverCommand() *cobra.Command {
 	credentials := flags.String("credentials", "", "the `folder` of a server's certificate and keys")
 	flags.Var(addressFlag(&options.Listen, ":"+apiPort), "listen", "the address of the API and of Raft")
 	flags.Var(checked(&options.Peers, "name=host:port,...", "", parsePeers), "peers", "every replica of a new cluster, this one too (default this one alone)")
+	flags.BoolVar(&options.Join, "join", false, "if the data directory is new, wait for 'capstan raft add' instead of forming a cluster")
 	flags.Var(addressFlag(&options.GossipListen, ""), "gossip-listen", "the address for gossip, TCP and UDP (default port "+serverGossipPort+" on the host of --listen)")
 	flags.Var(addressFlag(&options.GossipAdvertise, ""), "gossip-advertise", "where others reach this replica's gossip (default --gossip-listen, or for a wildcard its host in --peers)")
 	flags.Var(addressFlag(&options.HTTPListen, ""), "http-listen", "an address for /livez and /readyz, in plain HTTP (default none)")

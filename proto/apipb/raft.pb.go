@@ -71,7 +71,15 @@ type Replica struct {
 	AppliedIndex  uint64 `protobuf:"varint,8,opt,name=applied_index,json=appliedIndex,proto3" json:"applied_index,omitempty"`
 	SnapshotIndex uint64 `protobuf:"varint,9,opt,name=snapshot_index,json=snapshotIndex,proto3" json:"snapshot_index,omitempty"`
 	// Why it is unreachable.
-	Error         string `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
+	// False while it is being added.
+	Voter bool `protobuf:"varint,11,opt,name=voter,proto3" json:"voter,omitempty"`
+	// The version of its binary.
+	Version string `protobuf:"bytes,12,opt,name=version,proto3" json:"version,omitempty"`
+	// How long ago it heard from a leader; 0 for the leader, and -1 if it never has.
+	LastContactMs int64 `protobuf:"varint,13,opt,name=last_contact_ms,json=lastContactMs,proto3" json:"last_contact_ms,omitempty"`
+	// The size of its log and snapshots.
+	StorageBytes  int64 `protobuf:"varint,14,opt,name=storage_bytes,json=storageBytes,proto3" json:"storage_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,14 +184,44 @@ func (x *Replica) GetError() string {
 	return ""
 }
 
+func (x *Replica) GetVoter() bool {
+	if x != nil {
+		return x.Voter
+	}
+	return false
+}
+
+func (x *Replica) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Replica) GetLastContactMs() int64 {
+	if x != nil {
+		return x.LastContactMs
+	}
+	return 0
+}
+
+func (x *Replica) GetStorageBytes() int64 {
+	if x != nil {
+		return x.StorageBytes
+	}
+	return 0
+}
+
 type StatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty while there is none.
-	Leader        string     `protobuf:"bytes,1,opt,name=leader,proto3" json:"leader,omitempty"`
-	Term          uint64     `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
-	Replicas      []*Replica `protobuf:"bytes,3,rep,name=replicas,proto3" json:"replicas,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Leader   string     `protobuf:"bytes,1,opt,name=leader,proto3" json:"leader,omitempty"`
+	Term     uint64     `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	Replicas []*Replica `protobuf:"bytes,3,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	// How many more voters may fail before the quorum is lost.
+	ToleratedFailures uint32 `protobuf:"varint,4,opt,name=tolerated_failures,json=toleratedFailures,proto3" json:"tolerated_failures,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *StatusResponse) Reset() {
@@ -235,6 +273,13 @@ func (x *StatusResponse) GetReplicas() []*Replica {
 		return x.Replicas
 	}
 	return nil
+}
+
+func (x *StatusResponse) GetToleratedFailures() uint32 {
+	if x != nil {
+		return x.ToleratedFailures
+	}
+	return 0
 }
 
 type WatchLeaderRequest struct {
@@ -608,6 +653,193 @@ func (x *TransferResponse) GetLeader() string {
 	return ""
 }
 
+type AddReplicaRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The host:port at which the other replicas reach it.
+	Address string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// It takes the place of a dead or wiped replica of that name.
+	Replace       bool `protobuf:"varint,3,opt,name=replace,proto3" json:"replace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddReplicaRequest) Reset() {
+	*x = AddReplicaRequest{}
+	mi := &file_apipb_raft_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddReplicaRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddReplicaRequest) ProtoMessage() {}
+
+func (x *AddReplicaRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddReplicaRequest.ProtoReflect.Descriptor instead.
+func (*AddReplicaRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *AddReplicaRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AddReplicaRequest) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *AddReplicaRequest) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
+type AddReplicaResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False while it is still catching up.
+	Voter         bool `protobuf:"varint,1,opt,name=voter,proto3" json:"voter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddReplicaResponse) Reset() {
+	*x = AddReplicaResponse{}
+	mi := &file_apipb_raft_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddReplicaResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddReplicaResponse) ProtoMessage() {}
+
+func (x *AddReplicaResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddReplicaResponse.ProtoReflect.Descriptor instead.
+func (*AddReplicaResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *AddReplicaResponse) GetVoter() bool {
+	if x != nil {
+		return x.Voter
+	}
+	return false
+}
+
+type RemoveReplicaRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveReplicaRequest) Reset() {
+	*x = RemoveReplicaRequest{}
+	mi := &file_apipb_raft_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveReplicaRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveReplicaRequest) ProtoMessage() {}
+
+func (x *RemoveReplicaRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveReplicaRequest.ProtoReflect.Descriptor instead.
+func (*RemoveReplicaRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *RemoveReplicaRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RemoveReplicaResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveReplicaResponse) Reset() {
+	*x = RemoveReplicaResponse{}
+	mi := &file_apipb_raft_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveReplicaResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveReplicaResponse) ProtoMessage() {}
+
+func (x *RemoveReplicaResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveReplicaResponse.ProtoReflect.Descriptor instead.
+func (*RemoveReplicaResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{13}
+}
+
 type DescribeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -616,7 +848,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_apipb_raft_proto_msgTypes[10]
+	mi := &file_apipb_raft_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +860,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[10]
+	mi := &file_apipb_raft_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +873,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{10}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{14}
 }
 
 type DescribeResponse struct {
@@ -654,13 +886,15 @@ type DescribeResponse struct {
 	// The replicas that it was told to form a cluster with, each as name=host:port.
 	Peers         []string `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
 	GossipAddress string   `protobuf:"bytes,5,opt,name=gossip_address,json=gossipAddress,proto3" json:"gossip_address,omitempty"`
+	// It was told to join a cluster, and will never form one.
+	Joining       bool `protobuf:"varint,6,opt,name=joining,proto3" json:"joining,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_apipb_raft_proto_msgTypes[11]
+	mi := &file_apipb_raft_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +906,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[11]
+	mi := &file_apipb_raft_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +919,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{11}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DescribeResponse) GetReplica() *Replica {
@@ -723,6 +957,13 @@ func (x *DescribeResponse) GetGossipAddress() string {
 	return ""
 }
 
+func (x *DescribeResponse) GetJoining() bool {
+	if x != nil {
+		return x.Joining
+	}
+	return false
+}
+
 type DigestRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Index         uint64                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
@@ -732,7 +973,7 @@ type DigestRequest struct {
 
 func (x *DigestRequest) Reset() {
 	*x = DigestRequest{}
-	mi := &file_apipb_raft_proto_msgTypes[12]
+	mi := &file_apipb_raft_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +985,7 @@ func (x *DigestRequest) String() string {
 func (*DigestRequest) ProtoMessage() {}
 
 func (x *DigestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[12]
+	mi := &file_apipb_raft_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +998,7 @@ func (x *DigestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DigestRequest.ProtoReflect.Descriptor instead.
 func (*DigestRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{12}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DigestRequest) GetIndex() uint64 {
@@ -776,7 +1017,7 @@ type DigestResponse struct {
 
 func (x *DigestResponse) Reset() {
 	*x = DigestResponse{}
-	mi := &file_apipb_raft_proto_msgTypes[13]
+	mi := &file_apipb_raft_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -788,7 +1029,7 @@ func (x *DigestResponse) String() string {
 func (*DigestResponse) ProtoMessage() {}
 
 func (x *DigestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[13]
+	mi := &file_apipb_raft_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -801,7 +1042,7 @@ func (x *DigestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DigestResponse.ProtoReflect.Descriptor instead.
 func (*DigestResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{13}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DigestResponse) GetDigest() string {
@@ -817,7 +1058,7 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\n" +
 	"\x10apipb/raft.proto\x12\n" +
 	"capstan.v1\"\x0f\n" +
-	"\rStatusRequest\"\x9d\x02\n" +
+	"\rStatusRequest\"\x9a\x03\n" +
 	"\aReplica\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x12\n" +
@@ -830,11 +1071,16 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\rapplied_index\x18\b \x01(\x04R\fappliedIndex\x12%\n" +
 	"\x0esnapshot_index\x18\t \x01(\x04R\rsnapshotIndex\x12\x14\n" +
 	"\x05error\x18\n" +
-	" \x01(\tR\x05error\"m\n" +
+	" \x01(\tR\x05error\x12\x14\n" +
+	"\x05voter\x18\v \x01(\bR\x05voter\x12\x18\n" +
+	"\aversion\x18\f \x01(\tR\aversion\x12&\n" +
+	"\x0flast_contact_ms\x18\r \x01(\x03R\rlastContactMs\x12#\n" +
+	"\rstorage_bytes\x18\x0e \x01(\x03R\fstorageBytes\"\x9c\x01\n" +
 	"\x0eStatusResponse\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +
-	"\breplicas\x18\x03 \x03(\v2\x13.capstan.v1.ReplicaR\breplicas\"\x14\n" +
+	"\breplicas\x18\x03 \x03(\v2\x13.capstan.v1.ReplicaR\breplicas\x12-\n" +
+	"\x12tolerated_failures\x18\x04 \x01(\rR\x11toleratedFailures\"\x14\n" +
 	"\x12WatchLeaderRequest\"\x84\x02\n" +
 	"\n" +
 	"LeaderView\x12\x12\n" +
@@ -859,23 +1105,36 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x0fTransferRequest\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\"*\n" +
 	"\x10TransferResponse\x12\x16\n" +
-	"\x06leader\x18\x01 \x01(\tR\x06leader\"\x11\n" +
-	"\x0fDescribeRequest\"\xa8\x01\n" +
+	"\x06leader\x18\x01 \x01(\tR\x06leader\"[\n" +
+	"\x11AddReplicaRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
+	"\areplace\x18\x03 \x01(\bR\areplace\"*\n" +
+	"\x12AddReplicaResponse\x12\x14\n" +
+	"\x05voter\x18\x01 \x01(\bR\x05voter\"*\n" +
+	"\x14RemoveReplicaRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x17\n" +
+	"\x15RemoveReplicaResponse\"\x11\n" +
+	"\x0fDescribeRequest\"\xc2\x01\n" +
 	"\x10DescribeResponse\x12-\n" +
 	"\areplica\x18\x01 \x01(\v2\x13.capstan.v1.ReplicaR\areplica\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\amembers\x18\x03 \x03(\tR\amembers\x12\x14\n" +
 	"\x05peers\x18\x04 \x03(\tR\x05peers\x12%\n" +
-	"\x0egossip_address\x18\x05 \x01(\tR\rgossipAddress\"%\n" +
+	"\x0egossip_address\x18\x05 \x01(\tR\rgossipAddress\x12\x18\n" +
+	"\ajoining\x18\x06 \x01(\bR\ajoining\"%\n" +
 	"\rDigestRequest\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\"(\n" +
 	"\x0eDigestResponse\x12\x16\n" +
-	"\x06digest\x18\x01 \x01(\tR\x06digest2\x98\x02\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest2\xbb\x03\n" +
 	"\x04Raft\x12?\n" +
 	"\x06Status\x12\x19.capstan.v1.StatusRequest\x1a\x1a.capstan.v1.StatusResponse\x12G\n" +
 	"\vWatchLeader\x12\x1e.capstan.v1.WatchLeaderRequest\x1a\x16.capstan.v1.LeaderView0\x01\x12?\n" +
 	"\x06Verify\x12\x19.capstan.v1.VerifyRequest\x1a\x1a.capstan.v1.VerifyResponse\x12E\n" +
-	"\bTransfer\x12\x1b.capstan.v1.TransferRequest\x1a\x1c.capstan.v1.TransferResponse2\x8f\x01\n" +
+	"\bTransfer\x12\x1b.capstan.v1.TransferRequest\x1a\x1c.capstan.v1.TransferResponse\x12K\n" +
+	"\n" +
+	"AddReplica\x12\x1d.capstan.v1.AddReplicaRequest\x1a\x1e.capstan.v1.AddReplicaResponse\x12T\n" +
+	"\rRemoveReplica\x12 .capstan.v1.RemoveReplicaRequest\x1a!.capstan.v1.RemoveReplicaResponse2\x8f\x01\n" +
 	"\x05Peers\x12E\n" +
 	"\bDescribe\x12\x1b.capstan.v1.DescribeRequest\x1a\x1c.capstan.v1.DescribeResponse\x12?\n" +
 	"\x06Digest\x12\x19.capstan.v1.DigestRequest\x1a\x1a.capstan.v1.DigestResponseB\x15Z\x13capstan/proto/apipbb\x06proto3"
@@ -892,43 +1151,51 @@ func file_apipb_raft_proto_rawDescGZIP() []byte {
 	return file_apipb_raft_proto_rawDescData
 }
 
-var file_apipb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_apipb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_apipb_raft_proto_goTypes = []any{
-	(*StatusRequest)(nil),      // 0: capstan.v1.StatusRequest
-	(*Replica)(nil),            // 1: capstan.v1.Replica
-	(*StatusResponse)(nil),     // 2: capstan.v1.StatusResponse
-	(*WatchLeaderRequest)(nil), // 3: capstan.v1.WatchLeaderRequest
-	(*LeaderView)(nil),         // 4: capstan.v1.LeaderView
-	(*VerifyRequest)(nil),      // 5: capstan.v1.VerifyRequest
-	(*ReplicaDigest)(nil),      // 6: capstan.v1.ReplicaDigest
-	(*VerifyResponse)(nil),     // 7: capstan.v1.VerifyResponse
-	(*TransferRequest)(nil),    // 8: capstan.v1.TransferRequest
-	(*TransferResponse)(nil),   // 9: capstan.v1.TransferResponse
-	(*DescribeRequest)(nil),    // 10: capstan.v1.DescribeRequest
-	(*DescribeResponse)(nil),   // 11: capstan.v1.DescribeResponse
-	(*DigestRequest)(nil),      // 12: capstan.v1.DigestRequest
-	(*DigestResponse)(nil),     // 13: capstan.v1.DigestResponse
-	nil,                        // 14: capstan.v1.LeaderView.ReplicasEntry
+	(*StatusRequest)(nil),         // 0: capstan.v1.StatusRequest
+	(*Replica)(nil),               // 1: capstan.v1.Replica
+	(*StatusResponse)(nil),        // 2: capstan.v1.StatusResponse
+	(*WatchLeaderRequest)(nil),    // 3: capstan.v1.WatchLeaderRequest
+	(*LeaderView)(nil),            // 4: capstan.v1.LeaderView
+	(*VerifyRequest)(nil),         // 5: capstan.v1.VerifyRequest
+	(*ReplicaDigest)(nil),         // 6: capstan.v1.ReplicaDigest
+	(*VerifyResponse)(nil),        // 7: capstan.v1.VerifyResponse
+	(*TransferRequest)(nil),       // 8: capstan.v1.TransferRequest
+	(*TransferResponse)(nil),      // 9: capstan.v1.TransferResponse
+	(*AddReplicaRequest)(nil),     // 10: capstan.v1.AddReplicaRequest
+	(*AddReplicaResponse)(nil),    // 11: capstan.v1.AddReplicaResponse
+	(*RemoveReplicaRequest)(nil),  // 12: capstan.v1.RemoveReplicaRequest
+	(*RemoveReplicaResponse)(nil), // 13: capstan.v1.RemoveReplicaResponse
+	(*DescribeRequest)(nil),       // 14: capstan.v1.DescribeRequest
+	(*DescribeResponse)(nil),      // 15: capstan.v1.DescribeResponse
+	(*DigestRequest)(nil),         // 16: capstan.v1.DigestRequest
+	(*DigestResponse)(nil),        // 17: capstan.v1.DigestResponse
+	nil,                           // 18: capstan.v1.LeaderView.ReplicasEntry
 }
 var file_apipb_raft_proto_depIdxs = []int32{
 	1,  // 0: capstan.v1.StatusResponse.replicas:type_name -> capstan.v1.Replica
-	14, // 1: capstan.v1.LeaderView.replicas:type_name -> capstan.v1.LeaderView.ReplicasEntry
+	18, // 1: capstan.v1.LeaderView.replicas:type_name -> capstan.v1.LeaderView.ReplicasEntry
 	6,  // 2: capstan.v1.VerifyResponse.replicas:type_name -> capstan.v1.ReplicaDigest
 	1,  // 3: capstan.v1.DescribeResponse.replica:type_name -> capstan.v1.Replica
 	0,  // 4: capstan.v1.Raft.Status:input_type -> capstan.v1.StatusRequest
 	3,  // 5: capstan.v1.Raft.WatchLeader:input_type -> capstan.v1.WatchLeaderRequest
 	5,  // 6: capstan.v1.Raft.Verify:input_type -> capstan.v1.VerifyRequest
 	8,  // 7: capstan.v1.Raft.Transfer:input_type -> capstan.v1.TransferRequest
-	10, // 8: capstan.v1.Peers.Describe:input_type -> capstan.v1.DescribeRequest
-	12, // 9: capstan.v1.Peers.Digest:input_type -> capstan.v1.DigestRequest
-	2,  // 10: capstan.v1.Raft.Status:output_type -> capstan.v1.StatusResponse
-	4,  // 11: capstan.v1.Raft.WatchLeader:output_type -> capstan.v1.LeaderView
-	7,  // 12: capstan.v1.Raft.Verify:output_type -> capstan.v1.VerifyResponse
-	9,  // 13: capstan.v1.Raft.Transfer:output_type -> capstan.v1.TransferResponse
-	11, // 14: capstan.v1.Peers.Describe:output_type -> capstan.v1.DescribeResponse
-	13, // 15: capstan.v1.Peers.Digest:output_type -> capstan.v1.DigestResponse
-	10, // [10:16] is the sub-list for method output_type
-	4,  // [4:10] is the sub-list for method input_type
+	10, // 8: capstan.v1.Raft.AddReplica:input_type -> capstan.v1.AddReplicaRequest
+	12, // 9: capstan.v1.Raft.RemoveReplica:input_type -> capstan.v1.RemoveReplicaRequest
+	14, // 10: capstan.v1.Peers.Describe:input_type -> capstan.v1.DescribeRequest
+	16, // 11: capstan.v1.Peers.Digest:input_type -> capstan.v1.DigestRequest
+	2,  // 12: capstan.v1.Raft.Status:output_type -> capstan.v1.StatusResponse
+	4,  // 13: capstan.v1.Raft.WatchLeader:output_type -> capstan.v1.LeaderView
+	7,  // 14: capstan.v1.Raft.Verify:output_type -> capstan.v1.VerifyResponse
+	9,  // 15: capstan.v1.Raft.Transfer:output_type -> capstan.v1.TransferResponse
+	11, // 16: capstan.v1.Raft.AddReplica:output_type -> capstan.v1.AddReplicaResponse
+	13, // 17: capstan.v1.Raft.RemoveReplica:output_type -> capstan.v1.RemoveReplicaResponse
+	15, // 18: capstan.v1.Peers.Describe:output_type -> capstan.v1.DescribeResponse
+	17, // 19: capstan.v1.Peers.Digest:output_type -> capstan.v1.DigestResponse
+	12, // [12:20] is the sub-list for method output_type
+	4,  // [4:12] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -945,7 +1212,7 @@ func file_apipb_raft_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_raft_proto_rawDesc), len(file_apipb_raft_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

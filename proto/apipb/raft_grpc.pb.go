@@ -19,17 +19,19 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Raft_Status_FullMethodName      = "/capstan.v1.Raft/Status"
-	Raft_WatchLeader_FullMethodName = "/capstan.v1.Raft/WatchLeader"
-	Raft_Verify_FullMethodName      = "/capstan.v1.Raft/Verify"
-	Raft_Transfer_FullMethodName    = "/capstan.v1.Raft/Transfer"
+	Raft_Status_FullMethodName        = "/capstan.v1.Raft/Status"
+	Raft_WatchLeader_FullMethodName   = "/capstan.v1.Raft/WatchLeader"
+	Raft_Verify_FullMethodName        = "/capstan.v1.Raft/Verify"
+	Raft_Transfer_FullMethodName      = "/capstan.v1.Raft/Transfer"
+	Raft_AddReplica_FullMethodName    = "/capstan.v1.Raft/AddReplica"
+	Raft_RemoveReplica_FullMethodName = "/capstan.v1.Raft/RemoveReplica"
 )
 
 // RaftClient is the client API for Raft service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Raft reports on replication and moves the leadership.
+// Raft reports on replication, moves the leadership and changes the set of replicas.
 type RaftClient interface {
 	// Status is answered by the replica that is asked, with or without a quorum.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
@@ -39,6 +41,11 @@ type RaftClient interface {
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
 	// Transfer hands the leadership over. Admins only.
 	Transfer(ctx context.Context, in *TransferRequest, opts ...grpc.CallOption) (*TransferResponse, error)
+	// AddReplica takes in a server that waits to join, and gives it a vote once it
+	// has caught up. Repeat the call until the answer says so. Admins only.
+	AddReplica(ctx context.Context, in *AddReplicaRequest, opts ...grpc.CallOption) (*AddReplicaResponse, error)
+	// RemoveReplica does nothing if there is no such replica. Admins only.
+	RemoveReplica(ctx context.Context, in *RemoveReplicaRequest, opts ...grpc.CallOption) (*RemoveReplicaResponse, error)
 }
 
 type raftClient struct {
@@ -98,11 +105,31 @@ func (c *raftClient) Transfer(ctx context.Context, in *TransferRequest, opts ...
 	return out, nil
 }
 
+func (c *raftClient) AddReplica(ctx context.Context, in *AddReplicaRequest, opts ...grpc.CallOption) (*AddReplicaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AddReplicaResponse)
+	err := c.cc.Invoke(ctx, Raft_AddReplica_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *raftClient) RemoveReplica(ctx context.Context, in *RemoveReplicaRequest, opts ...grpc.CallOption) (*RemoveReplicaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveReplicaResponse)
+	err := c.cc.Invoke(ctx, Raft_RemoveReplica_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RaftServer is the server API for Raft service.
 // All implementations must embed UnimplementedRaftServer
 // for forward compatibility.
 //
-// Raft reports on replication and moves the leadership.
+// Raft reports on replication, moves the leadership and changes the set of replicas.
 type RaftServer interface {
 	// Status is answered by the replica that is asked, with or without a quorum.
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
@@ -112,6 +139,11 @@ type RaftServer interface {
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 	// Transfer hands the leadership over. Admins only.
 	Transfer(context.Context, *TransferRequest) (*TransferResponse, error)
+	// AddReplica takes in a server that waits to join, and gives it a vote once it
+	// has caught up. Repeat the call until the answer says so. Admins only.
+	AddReplica(context.Context, *AddReplicaRequest) (*AddReplicaResponse, error)
+	// RemoveReplica does nothing if there is no such replica. Admins only.
+	RemoveReplica(context.Context, *RemoveReplicaRequest) (*RemoveReplicaResponse, error)
 	mustEmbedUnimplementedRaftServer()
 }
 
@@ -133,6 +165,12 @@ func (UnimplementedRaftServer) Verify(context.Context, *VerifyRequest) (*VerifyR
 }
 func (UnimplementedRaftServer) Transfer(context.Context, *TransferRequest) (*TransferResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Transfer not implemented")
+}
+func (UnimplementedRaftServer) AddReplica(context.Context, *AddReplicaRequest) (*AddReplicaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddReplica not implemented")
+}
+func (UnimplementedRaftServer) RemoveReplica(context.Context, *RemoveReplicaRequest) (*RemoveReplicaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveReplica not implemented")
 }
 func (UnimplementedRaftServer) mustEmbedUnimplementedRaftServer() {}
 func (UnimplementedRaftServer) testEmbeddedByValue()              {}
@@ -220,6 +258,42 @@ func _Raft_Transfer_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Raft_AddReplica_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AddReplicaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RaftServer).AddReplica(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Raft_AddReplica_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RaftServer).AddReplica(ctx, req.(*AddReplicaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Raft_RemoveReplica_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveReplicaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RaftServer).RemoveReplica(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Raft_RemoveReplica_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RaftServer).RemoveReplica(ctx, req.(*RemoveReplicaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Raft_ServiceDesc is the grpc.ServiceDesc for Raft service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -238,6 +312,14 @@ var Raft_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Transfer",
 			Handler:    _Raft_Transfer_Handler,
+		},
+		{
+			MethodName: "AddReplica",
+			Handler:    _Raft_AddReplica_Handler,
+		},
+		{
+			MethodName: "RemoveReplica",
+			Handler:    _Raft_RemoveReplica_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

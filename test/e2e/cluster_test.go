@@ -22,8 +22,9 @@ type (
 		CA        string
 	}
 	raftStatus struct {
-		Leader   string
-		Replicas []struct {
+		Leader            string
+		ToleratedFailures int `json:"tolerated_failures"`
+		Replicas          []struct {
 			Name, Role string
 			Healthy    bool
 		}

@@ -1,0 +1,51 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+
+	"capstan/cluster/dev"
+)
+
+// TestChangingTheReplicas follows the procedures of docs/servers.md.
+func TestChangingTheReplicas(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	addresses, err := dev.FreeAddresses(6)
+	s.check(err)
+	s.ok("pki", "init")
+	s.ok("pki", "issue", "admin", "root")
+	serve := func(i int, flags ...string) *process {
+		name := fmt.Sprint("s", i)
+		return s.start(append([]string{"server", "--credentials", "server-" + name, "--data-dir", name, "--listen", addresses[i], "--gossip-listen", addresses[3+i]}, flags...)...)
+	}
+	for i := range 3 {
+		s.ok("pki", "issue", "server", fmt.Sprint("s", i))
+	}
+	first := serve(0)
+	s.ok("cluster", "use", "--servers", addresses[0]+","+addresses[1], "--credentials", "admin-root")
+	id := s.detach("true")
+
+	second, third := serve(1, "--join"), serve(2, "--join")
+	second.awaitNote("waiting to be added")
+	s.ok("raft", "add", "s1", addresses[1])
+	s.ok("raft", "add", "s2", addresses[2])
+	s.eventually("three healthy voters", func() bool { return report[raftStatus](s, "raft", "status").ToleratedFailures == 1 })
+	s.fails(1, "raft", "remove", "s9").says("no replica named")
+	s.fails(2, "raft", "add", "s9", "nowhere").says("nowhere")
+
+	third.signal(syscall.SIGTERM).exits(0)
+	s.check(os.RemoveAll(s.path("s2")))
+	third = serve(2, "--join")
+	s.ok("raft", "replace", "s2")
+	s.ok("raft", "verify")
+
+	s.ok("raft", "remove", "s0")
+	s.contains(first.exits(1).stderr.String(), "has been removed")
+	equal(s, "the app", s.app(id).ID, id)
+	equal(s, "replicas", len(report[raftStatus](s, "raft", "status").Replicas), 2)
+	third.signal(syscall.SIGTERM).exits(0)
+	second.signal(syscall.SIGTERM).exits(0)
+}
