@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"context"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,9 +17,7 @@ import (
 
 // newcomer starts a server that waits to join, and returns its address.
 func (c *testCluster) newcomer(name string, adjust ...func(*Options)) string {
-	var options Options
-	for _, options = range c.options {
-	}
+	options := c.options[slices.Min(slices.Collect(maps.Keys(c.options)))]
 	options.Name, options.DataDir, options.Credentials = name, c.t.TempDir(), c.credentials(pki.Server, name)
 	options.Listen, options.Peers, options.Join = must(dev.FreeAddresses(1))[0], nil, true
 	for _, change := range adjust {
