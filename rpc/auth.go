@@ -42,6 +42,8 @@ var rules = map[string]rule{
 	apipb.Cluster_ApplyConfig_FullMethodName: {roles: admins},
 	apipb.Cluster_DiffConfig_FullMethodName:  {roles: admins},
 	apipb.Cluster_UpdateNode_FullMethodName:  {roles: admins},
+	apipb.Cluster_DrainNode_FullMethodName:   {roles: admins},
+	apipb.Cluster_RemoveNode_FullMethodName:  {roles: admins},
 	"/capstan.v1.Raft":                       {roles: admins},
 	apipb.Raft_Status_FullMethodName:         {roles: everyone, local: true},
 	apipb.Raft_WatchLeader_FullMethodName:    {roles: everyone, local: true},

@@ -30,11 +30,11 @@ func (clusterService) ListNodes(ctx context.Context, request *apipb.ListNodesReq
 }
 
 func describeNode(s *scheduler.Scheduler, node *state.Node) *apipb.Node {
-	why := s.SkipReason(node.Number)
+	why := s.ClosedReason(node.Number)
 	described := &apipb.Node{
 		Name: node.Spec.GetName(), State: node.State, Schedulable: why == "", SkipReason: why, Containers: uint32(node.Containers()),
 		Capacity: ResourcesOf(s, node.Capacity), Used: ResourcesOf(s, node.Capacity.Sub(node.Free)),
-		Rack: node.Spec.GetRack(), Label: node.Spec.GetLabel(), Overridden: node.Spec.GetOverride() != nil,
+		Rack: node.Spec.GetRack(), Label: node.Spec.GetLabel(), Overridden: node.Spec.GetOverride() != nil, DrainDeadlineMs: node.DrainDeadline,
 	}
 	if len(node.Reservations) > 0 {
 		described.ReservedFor = s.AppName(node.Reservations[0].App)
@@ -42,15 +42,33 @@ func describeNode(s *scheduler.Scheduler, node *state.Node) *apipb.Node {
 	return described
 }
 
-func (clusterService) UpdateNode(ctx context.Context, request *apipb.UpdateNodeRequest) (*apipb.Node, error) {
+// changeNode makes a write, and answers with the node as it is then.
+func changeNode(ctx context.Context, id *apipb.RequestId, name string, change Work) (*apipb.Node, error) {
 	reply := &apipb.Node{}
-	return reply, once(ctx, request.GetRequestId(), reply, func(s *scheduler.Scheduler) error {
-		err := s.OverrideNode(request.GetNode(), scheduler.Override{Label: request.Label, Capacity: request.GetCapacity(), Reset: request.GetResetOverrides()})
+	return reply, once(ctx, id, reply, func(s *scheduler.Scheduler) error {
+		err := change(s)
 		if err == nil {
-			proto.Merge(reply, describeNode(s, s.State().NodeNamed(request.GetNode())))
+			proto.Merge(reply, describeNode(s, s.State().NodeNamed(name)))
 		}
 		return err
 	})
+}
+
+func (clusterService) UpdateNode(ctx context.Context, request *apipb.UpdateNodeRequest) (*apipb.Node, error) {
+	return changeNode(ctx, request.GetRequestId(), request.GetNode(), func(s *scheduler.Scheduler) error {
+		return s.OverrideNode(request.GetNode(), scheduler.Override{Label: request.Label, Capacity: request.GetCapacity(), Reset: request.GetResetOverrides()})
+	})
+}
+
+func (clusterService) DrainNode(ctx context.Context, request *apipb.DrainNodeRequest) (*apipb.Node, error) {
+	return changeNode(ctx, request.GetRequestId(), request.GetNode(), func(s *scheduler.Scheduler) error {
+		return s.DrainNode(request.GetNode(), request.GraceMs)
+	})
+}
+
+func (clusterService) RemoveNode(ctx context.Context, request *apipb.RemoveNodeRequest) (*apipb.RemoveNodeResponse, error) {
+	reply := &apipb.RemoveNodeResponse{}
+	return reply, once(ctx, request.GetRequestId(), reply, func(s *scheduler.Scheduler) error { return s.ForgetNode(request.GetNode()) })
 }
 
 func (clusterService) ListQueues(ctx context.Context, request *apipb.ListQueuesRequest) (*apipb.ListQueuesResponse, error) {

@@ -62,7 +62,7 @@ func (s *Scheduler) Commit(r Request) Outcome {
 }
 
 func (s *Scheduler) checkNode(r Request, n *node, a *app, ask *state.Ask) Outcome {
-	if n == nil || s.skipped(n, s.now) || !usable(n, a, ask) {
+	if n == nil || s.closed(n) || !usable(n, a, ask) {
 		return NodeUnusable
 	}
 	if r.FromReservation && n.ReservedFor(r.App, r.Ask) < 0 || !r.FromReservation && len(n.Reservations) > 0 {

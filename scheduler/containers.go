@@ -53,7 +53,7 @@ func (s *Scheduler) abort(c *state.Container, why string) {
 	case state.Stopping:
 		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, ExitAborted, why)
 	case state.Preempted:
-		s.endContainer(c, modelpb.RunState_RUN_STATE_PREEMPTED, ExitPreempted, preempted)
+		s.endContainer(c, modelpb.RunState_RUN_STATE_PREEMPTED, ExitPreempted, s.whyPreempted(c))
 	default:
 		s.endContainer(c, modelpb.RunState_RUN_STATE_LOST, ExitAborted, why)
 	}
@@ -116,10 +116,14 @@ func (s *Scheduler) finishJob(a *app) {
 	s.end(a, modelpb.AppState_APP_STATE_FAILED, summary)
 }
 
-const (
-	released  = "released by its master"
-	preempted = "preempted to make room for a waiting app"
-)
+const released = "released by its master"
+
+func (s *Scheduler) whyPreempted(c *state.Container) string {
+	if n := s.nodes[c.Node]; n.Draining() {
+		return fmt.Sprintf("stopped because node %s was drained", n.Spec.GetName())
+	}
+	return "preempted to make room for a waiting app"
+}
 
 // release gives a container back. A started one keeps its room until it has exited.
 func (s *Scheduler) release(c *state.Container) {
@@ -135,7 +139,7 @@ func (s *Scheduler) preempt(c *state.Container) {
 	if c.Started() {
 		s.stop(c, true)
 	} else {
-		s.endContainer(c, modelpb.RunState_RUN_STATE_PREEMPTED, ExitPreempted, preempted)
+		s.endContainer(c, modelpb.RunState_RUN_STATE_PREEMPTED, ExitPreempted, s.whyPreempted(c))
 	}
 }
 

@@ -36,7 +36,7 @@ func (s *Scheduler) censusFor(a *app, ask *state.Ask, p *partition) (c census) {
 			}
 			continue
 		}
-		if c.permitted++; s.skipped(n, s.now) {
+		if c.permitted++; s.closed(n) {
 			c.skipped = n
 			continue
 		}
@@ -84,7 +84,7 @@ func (s *Scheduler) explainNodes(c *claim, ask *state.Ask, nodes census) (Explan
 		return never(Locality, "its strict hosts and racks, or its blacklist, rule out all %d nodes that are large enough; its master must relax them", nodes.large), true
 	case nodes.live == 0:
 		return notYet(NodesSkipped, "all %d nodes that could hold it are skipped, such as %s (%s); see `capstan node list`",
-			nodes.permitted, nodes.skipped.Spec.GetName(), s.SkipReason(nodes.skipped.Number)), true
+			nodes.permitted, nodes.skipped.Spec.GetName(), s.ClosedReason(nodes.skipped.Number)), true
 	}
 	return Explanation{}, false
 }
@@ -135,7 +135,7 @@ func (s *Scheduler) explainRoom(c *claim, ask *state.Ask, nodes census) (Explana
 			s.describe(nodes.free), s.describe(ask.Size), s.describe(nodes.mostFree), s.outlook(c, ask)), true
 	case nodes.skipped != nil && ask.Size.FitsIn(&nodes.skipped.Free):
 		return notYet(NodesSkipped, "the live nodes are full, and %d are skipped, such as %s (%s); see `capstan node list`",
-			nodes.permitted-nodes.live, nodes.skipped.Spec.GetName(), s.SkipReason(nodes.skipped.Number)), true
+			nodes.permitted-nodes.live, nodes.skipped.Spec.GetName(), s.ClosedReason(nodes.skipped.Number)), true
 	default:
 		return notYet(ClusterFull, "the nodes %s have <%s>, of which <%s> is taken (%s), which leaves no room for <%s>; %s", nodesOf(ask.Label),
 			s.describe(leaf.partition.total), s.describe(root.used.Sub(root.reserved)), s.holdersBelow(root), s.describe(ask.Size), s.outlook(c, ask)), true

@@ -42,10 +42,10 @@ type node struct {
 	*state.Node
 	pulse
 	slot int
-	// partition and counted are where, and with what capacity, the index has it.
-	partition *partition
-	counted   resource.Vector
-	open      bool
+	// partition, shape and counted are where, how large, and with what part of that in the totals, the index has it.
+	partition      *partition
+	shape, counted resource.Vector
+	open           bool
 	// allocated is the memory by which byUsage has ranked it.
 	allocated int64
 	changed   uint64
@@ -104,7 +104,12 @@ func (s *Scheduler) touchNode(n *node) { mark(&s.staleNodes, n, &n.stale) }
 func (s *Scheduler) refreshNode(n *node) {
 	n.stale, n.changed = false, s.nextVersion()
 	s.setOpen(n, false)
-	if p := n.partition; p != nil && (!n.Running() || p.label != n.Spec.GetLabel() || n.counted != n.Capacity) {
+	offered := &n.Capacity
+	if n.Draining() {
+		// As in Hadoop, so that its free room is nobody's guarantee.
+		offered = new(n.Capacity.Sub(n.Free))
+	}
+	if p := n.partition; p != nil && (!n.Running() || p.label != n.Spec.GetLabel() || n.shape != n.Capacity || n.counted != *offered) {
 		s.count(n, -1)
 		n.partition = nil
 	}
@@ -115,11 +120,11 @@ func (s *Scheduler) refreshNode(n *node) {
 		return
 	}
 	if n.partition == nil {
-		n.partition, n.counted = s.partitionOf(n.Spec.GetLabel()), n.Capacity
+		n.partition, n.shape, n.counted = s.partitionOf(n.Spec.GetLabel()), n.Capacity, *offered
 		s.count(n, 1)
 	}
 	s.ripe.set(n.slot, s.ripeReservation(n) >= 0)
-	s.setOpen(n, len(n.Reservations) == 0 && s.calc.Step.FitsIn(&n.Free))
+	s.setOpen(n, len(n.Reservations) == 0 && !n.Draining() && s.calc.Step.FitsIn(&n.Free))
 	if s.config.Async.MultiNode {
 		// A visit then covers the whole partition, so any node's change is news for it.
 		n.partition.opened = n.changed
@@ -154,8 +159,8 @@ func (s *Scheduler) count(n *node, sign int) {
 	p := n.partition
 	p.total.Accumulate(&n.counted, int64(sign))
 	s.total.Accumulate(&n.counted, int64(sign))
-	if p.shapes[n.counted] += sign; p.shapes[n.counted] == 0 {
-		delete(p.shapes, n.counted)
+	if p.shapes[n.shape] += sign; p.shapes[n.shape] == 0 {
+		delete(p.shapes, n.shape)
 	}
 	mark(&s.stalePartitions, p, &p.stale)
 }

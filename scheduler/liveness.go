@@ -128,6 +128,7 @@ func (s *Scheduler) Tick(inGossip func(name string) bool) {
 	}
 	s.noteSkips(unnoted)
 	s.trimNodes()
+	s.enforceDrains()
 	s.expireApps()
 	s.tendQueues()
 	s.requestSweeps()

@@ -42,7 +42,7 @@ func compareVictims(a, b *victim) int {
 
 func (pl *plan) victimOf(c *state.Container) (victim, bool) {
 	a, n := pl.apps[c.ID.App], pl.nodes[c.Node]
-	if pl.donors[a] == nil || c.Leaving() || n.partition != pl.partition || pl.skipped(n, pl.now) {
+	if pl.donors[a] == nil || c.Leaving() || n.partition != pl.partition || pl.closed(n) {
 		return victim{}, false
 	}
 	ask := a.Ask(c.Ask)
@@ -118,7 +118,7 @@ func (pl *plan) spent(v *victim) bool {
 // seatOn picks the victims that let a demand start on a node. A master goes only if it is the lead, when all else has been tried.
 func (pl *plan) seatOn(n *node, t *taker, d *demand, lead *victim) (seat, bool) {
 	found, here := seat{node: n}, pl.roomOn(n)
-	if pl.work--; pl.skipped(n, pl.now) || !usable(n, d.app, d.ask) || here.reserved != nil && !pl.mayDisplace(*here.reserved, d) {
+	if pl.work--; pl.closed(n) || !usable(n, d.app, d.ask) || here.reserved != nil && !pl.mayDisplace(*here.reserved, d) {
 		return found, false
 	}
 	if here.reserved != nil {

@@ -15,30 +15,40 @@ import (
 )
 
 func nodeCommand() *cobra.Command {
-	return group("node", "Show the cluster's nodes, and change what they offer", "capstan node list",
+	return group("node", "Show the cluster's nodes, change what they offer, and drain them", "capstan node list",
 		reporting(&cobra.Command{
 			Use: "list", Short: "List the nodes, with what they offer and what is in use",
 			Example: "capstan node list -o json", Args: takes(),
 		}, nodeList),
 		nodeUpdateCommand(),
+		nodeDrainCommand(),
+		reporting(&cobra.Command{
+			Use: "undrain NAME", Short: "Open a drained node to new containers again",
+			Example: "capstan node undrain worker-7", Args: takes("NAME"),
+		}, nodeUndrain),
+		calling(&cobra.Command{
+			Use: "remove NAME", Short: "Forget a node whose agent has gone, and run its tasks elsewhere",
+			Example: "capstan node remove worker-7", Args: takes("NAME"),
+		}, nodeRemove),
 	)
 }
 
 type nodeReport struct {
-	Name           string           `json:"name"`
-	State          string           `json:"state"`
-	Schedulable    bool             `json:"schedulable"`
-	SkipReason     string           `json:"skip_reason"`
-	Containers     uint32           `json:"containers"`
-	CapacityMB     int64            `json:"capacity_mb"`
-	UsedMB         int64            `json:"used_mb"`
-	CapacityVCores int64            `json:"capacity_vcores"`
-	UsedVCores     int64            `json:"used_vcores"`
-	Resources      []resourceReport `json:"resources"`
-	Rack           string           `json:"rack"`
-	Label          string           `json:"label"`
-	ReservedFor    string           `json:"reserved_for"`
-	Overridden     bool             `json:"overridden"`
+	Name            string           `json:"name"`
+	State           string           `json:"state"`
+	Schedulable     bool             `json:"schedulable"`
+	SkipReason      string           `json:"skip_reason"`
+	Containers      uint32           `json:"containers"`
+	CapacityMB      int64            `json:"capacity_mb"`
+	UsedMB          int64            `json:"used_mb"`
+	CapacityVCores  int64            `json:"capacity_vcores"`
+	UsedVCores      int64            `json:"used_vcores"`
+	Resources       []resourceReport `json:"resources"`
+	Rack            string           `json:"rack"`
+	Label           string           `json:"label"`
+	ReservedFor     string           `json:"reserved_for"`
+	Overridden      bool             `json:"overridden"`
+	DrainDeadlineMS int64            `json:"drain_deadline_ms"`
 }
 
 // resourceReport is one of a node's resources other than memory and cores.
@@ -58,6 +68,7 @@ func reportNode(node *apipb.Node) nodeReport {
 			return resourceReport{Name: name, Capacity: capacity.GetNamed()[name], Used: used.GetNamed()[name]}
 		}),
 		Rack: node.GetRack(), Label: node.GetLabel(), ReservedFor: node.GetReservedFor(), Overridden: node.GetOverridden(),
+		DrainDeadlineMS: node.GetDrainDeadlineMs(),
 	}
 }
 
@@ -82,4 +93,9 @@ func fillNodes(t *output.Table, nodes ...nodeReport) {
 		t.Row(n.Name, n.State, schedulable, n.Containers, resource.FormatMemory(n.UsedMB)+"/"+resource.FormatMemory(n.CapacityMB),
 			fmt.Sprintf("%d/%d", n.UsedVCores, n.CapacityVCores), strings.Join(other, ","), n.Label, n.Rack, n.Overridden)
 	}
+}
+
+func printNode(c call, node *apipb.Node) error {
+	report := reportNode(node)
+	return c.print(report, func(t *output.Table) { fillNodes(t, report) })
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"capstan/cmd/capstan/output"
 	"capstan/proto/apipb"
 )
 
@@ -41,7 +40,6 @@ The change lasts through the agent's restarts, until --reset. Running containers
 		if err != nil {
 			return err
 		}
-		report := reportNode(node)
-		return c.print(report, func(t *output.Table) { fillNodes(t, report) })
+		return printNode(c, node)
 	})
 }

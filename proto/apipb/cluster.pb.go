@@ -82,9 +82,11 @@ type Node struct {
 	// The app that holds a reservation here.
 	ReservedFor string `protobuf:"bytes,10,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
 	// An admin has changed its label or resources.
-	Overridden    bool `protobuf:"varint,11,opt,name=overridden,proto3" json:"overridden,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Overridden bool `protobuf:"varint,11,opt,name=overridden,proto3" json:"overridden,omitempty"`
+	// When a drain stops its containers, in Unix milliseconds; 0 if it is not being drained.
+	DrainDeadlineMs int64 `protobuf:"varint,12,opt,name=drain_deadline_ms,json=drainDeadlineMs,proto3" json:"drain_deadline_ms,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -194,6 +196,13 @@ func (x *Node) GetOverridden() bool {
 	return false
 }
 
+func (x *Node) GetDrainDeadlineMs() int64 {
+	if x != nil {
+		return x.DrainDeadlineMs
+	}
+	return 0
+}
+
 // What is set is laid over earlier overrides, and lasts through the agent's restarts. Running containers stay.
 type UpdateNodeRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -273,6 +282,155 @@ func (x *UpdateNodeRequest) GetResetOverrides() bool {
 	return false
 }
 
+type DrainNodeRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId *RequestId             `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Node      string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// How long its containers may go on, up to ten years. Unset ends the drain.
+	GraceMs       *int64 `protobuf:"varint,3,opt,name=grace_ms,json=graceMs,proto3,oneof" json:"grace_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodeRequest) Reset() {
+	*x = DrainNodeRequest{}
+	mi := &file_apipb_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodeRequest) ProtoMessage() {}
+
+func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
+func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DrainNodeRequest) GetRequestId() *RequestId {
+	if x != nil {
+		return x.RequestId
+	}
+	return nil
+}
+
+func (x *DrainNodeRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *DrainNodeRequest) GetGraceMs() int64 {
+	if x != nil && x.GraceMs != nil {
+		return *x.GraceMs
+	}
+	return 0
+}
+
+type RemoveNodeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     *RequestId             `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Node          string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveNodeRequest) Reset() {
+	*x = RemoveNodeRequest{}
+	mi := &file_apipb_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveNodeRequest) ProtoMessage() {}
+
+func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
+func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RemoveNodeRequest) GetRequestId() *RequestId {
+	if x != nil {
+		return x.RequestId
+	}
+	return nil
+}
+
+func (x *RemoveNodeRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+type RemoveNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveNodeResponse) Reset() {
+	*x = RemoveNodeResponse{}
+	mi := &file_apipb_cluster_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveNodeResponse) ProtoMessage() {}
+
+func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
+func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{5}
+}
+
 type ListNodesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Nodes []*Node                `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
@@ -284,7 +442,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[3]
+	mi := &file_apipb_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -296,7 +454,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[3]
+	mi := &file_apipb_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -309,7 +467,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{3}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -336,7 +494,7 @@ type ListQueuesRequest struct {
 
 func (x *ListQueuesRequest) Reset() {
 	*x = ListQueuesRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[4]
+	mi := &file_apipb_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -348,7 +506,7 @@ func (x *ListQueuesRequest) String() string {
 func (*ListQueuesRequest) ProtoMessage() {}
 
 func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[4]
+	mi := &file_apipb_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -361,7 +519,7 @@ func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{4}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListQueuesRequest) GetLabel() string {
@@ -395,7 +553,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_apipb_cluster_proto_msgTypes[5]
+	mi := &file_apipb_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -407,7 +565,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[5]
+	mi := &file_apipb_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -420,7 +578,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{5}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Queue) GetPath() string {
@@ -524,7 +682,7 @@ type ListQueuesResponse struct {
 
 func (x *ListQueuesResponse) Reset() {
 	*x = ListQueuesResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[6]
+	mi := &file_apipb_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +694,7 @@ func (x *ListQueuesResponse) String() string {
 func (*ListQueuesResponse) ProtoMessage() {}
 
 func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[6]
+	mi := &file_apipb_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +707,7 @@ func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{6}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListQueuesResponse) GetQueues() []*Queue {
@@ -569,7 +727,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[7]
+	mi := &file_apipb_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +739,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[7]
+	mi := &file_apipb_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +752,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{7}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetConfigRequest) GetVersion() uint64 {
@@ -616,7 +774,7 @@ type ConfigVersion struct {
 
 func (x *ConfigVersion) Reset() {
 	*x = ConfigVersion{}
-	mi := &file_apipb_cluster_proto_msgTypes[8]
+	mi := &file_apipb_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +786,7 @@ func (x *ConfigVersion) String() string {
 func (*ConfigVersion) ProtoMessage() {}
 
 func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[8]
+	mi := &file_apipb_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +799,7 @@ func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigVersion.ProtoReflect.Descriptor instead.
 func (*ConfigVersion) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{8}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ConfigVersion) GetVersion() uint64 {
@@ -678,7 +836,7 @@ type GetConfigResponse struct {
 
 func (x *GetConfigResponse) Reset() {
 	*x = GetConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[9]
+	mi := &file_apipb_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +848,7 @@ func (x *GetConfigResponse) String() string {
 func (*GetConfigResponse) ProtoMessage() {}
 
 func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[9]
+	mi := &file_apipb_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +861,7 @@ func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{9}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetConfigResponse) GetProperties() map[string]string {
@@ -739,7 +897,7 @@ type ApplyConfigRequest struct {
 
 func (x *ApplyConfigRequest) Reset() {
 	*x = ApplyConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[10]
+	mi := &file_apipb_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +909,7 @@ func (x *ApplyConfigRequest) String() string {
 func (*ApplyConfigRequest) ProtoMessage() {}
 
 func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[10]
+	mi := &file_apipb_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +922,7 @@ func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigRequest.ProtoReflect.Descriptor instead.
 func (*ApplyConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{10}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ApplyConfigRequest) GetRequestId() *RequestId {
@@ -798,7 +956,7 @@ type ApplyConfigResponse struct {
 
 func (x *ApplyConfigResponse) Reset() {
 	*x = ApplyConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[11]
+	mi := &file_apipb_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +968,7 @@ func (x *ApplyConfigResponse) String() string {
 func (*ApplyConfigResponse) ProtoMessage() {}
 
 func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[11]
+	mi := &file_apipb_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +981,7 @@ func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
 func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{11}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApplyConfigResponse) GetVersion() uint64 {
@@ -849,7 +1007,7 @@ type DiffConfigRequest struct {
 
 func (x *DiffConfigRequest) Reset() {
 	*x = DiffConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[12]
+	mi := &file_apipb_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +1019,7 @@ func (x *DiffConfigRequest) String() string {
 func (*DiffConfigRequest) ProtoMessage() {}
 
 func (x *DiffConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[12]
+	mi := &file_apipb_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +1032,7 @@ func (x *DiffConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffConfigRequest.ProtoReflect.Descriptor instead.
 func (*DiffConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{12}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DiffConfigRequest) GetProperties() map[string]string {
@@ -897,7 +1055,7 @@ type QueueChange struct {
 
 func (x *QueueChange) Reset() {
 	*x = QueueChange{}
-	mi := &file_apipb_cluster_proto_msgTypes[13]
+	mi := &file_apipb_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +1067,7 @@ func (x *QueueChange) String() string {
 func (*QueueChange) ProtoMessage() {}
 
 func (x *QueueChange) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[13]
+	mi := &file_apipb_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1080,7 @@ func (x *QueueChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueChange.ProtoReflect.Descriptor instead.
 func (*QueueChange) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{13}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *QueueChange) GetPath() string {
@@ -973,7 +1131,7 @@ type AppChange struct {
 
 func (x *AppChange) Reset() {
 	*x = AppChange{}
-	mi := &file_apipb_cluster_proto_msgTypes[14]
+	mi := &file_apipb_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1143,7 @@ func (x *AppChange) String() string {
 func (*AppChange) ProtoMessage() {}
 
 func (x *AppChange) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[14]
+	mi := &file_apipb_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1156,7 @@ func (x *AppChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppChange.ProtoReflect.Descriptor instead.
 func (*AppChange) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{14}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AppChange) GetAppId() string {
@@ -1073,7 +1231,7 @@ type DiffConfigResponse struct {
 
 func (x *DiffConfigResponse) Reset() {
 	*x = DiffConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[15]
+	mi := &file_apipb_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1243,7 @@ func (x *DiffConfigResponse) String() string {
 func (*DiffConfigResponse) ProtoMessage() {}
 
 func (x *DiffConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[15]
+	mi := &file_apipb_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1256,7 @@ func (x *DiffConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffConfigResponse.ProtoReflect.Descriptor instead.
 func (*DiffConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{15}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DiffConfigResponse) GetVersion() uint64 {
@@ -1143,7 +1301,7 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x13apipb/cluster.proto\x12\n" +
 	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"&\n" +
 	"\x10ListNodesRequest\x12\x12\n" +
-	"\x04page\x18\x01 \x01(\rR\x04page\"\xf8\x02\n" +
+	"\x04page\x18\x01 \x01(\rR\x04page\"\xa4\x03\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12 \n" +
@@ -1161,7 +1319,8 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	" \x01(\tR\vreservedFor\x12\x1e\n" +
 	"\n" +
 	"overridden\x18\v \x01(\bR\n" +
-	"overridden\"\xb1\x02\n" +
+	"overridden\x12*\n" +
+	"\x11drain_deadline_ms\x18\f \x01(\x03R\x0fdrainDeadlineMs\"\xb1\x02\n" +
 	"\x11UpdateNodeRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x12\n" +
@@ -1172,7 +1331,18 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\rCapacityEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\b\n" +
-	"\x06_label\"X\n" +
+	"\x06_label\"\x89\x01\n" +
+	"\x10DrainNodeRequest\x124\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1e\n" +
+	"\bgrace_ms\x18\x03 \x01(\x03H\x00R\agraceMs\x88\x01\x01B\v\n" +
+	"\t_grace_ms\"]\n" +
+	"\x11RemoveNodeRequest\x124\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\"\x14\n" +
+	"\x12RemoveNodeResponse\"X\n" +
 	"\x11ListNodesResponse\x12&\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x10.capstan.v1.NodeR\x05nodes\x12\x1b\n" +
 	"\tnext_page\x18\x02 \x01(\rR\bnextPage\")\n" +
@@ -1254,7 +1424,7 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x04apps\x18\x04 \x03(\v2\x15.capstan.v1.AppChangeR\x04apps\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x05 \x01(\bR\n" +
-	"incomplete2\xc6\x03\n" +
+	"incomplete2\xd0\x04\n" +
 	"\aCluster\x12H\n" +
 	"\tListNodes\x12\x1c.capstan.v1.ListNodesRequest\x1a\x1d.capstan.v1.ListNodesResponse\x12K\n" +
 	"\n" +
@@ -1264,7 +1434,10 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\n" +
 	"DiffConfig\x12\x1d.capstan.v1.DiffConfigRequest\x1a\x1e.capstan.v1.DiffConfigResponse\x12=\n" +
 	"\n" +
-	"UpdateNode\x12\x1d.capstan.v1.UpdateNodeRequest\x1a\x10.capstan.v1.NodeB\x15Z\x13capstan/proto/apipbb\x06proto3"
+	"UpdateNode\x12\x1d.capstan.v1.UpdateNodeRequest\x1a\x10.capstan.v1.Node\x12;\n" +
+	"\tDrainNode\x12\x1c.capstan.v1.DrainNodeRequest\x1a\x10.capstan.v1.Node\x12K\n" +
+	"\n" +
+	"RemoveNode\x12\x1d.capstan.v1.RemoveNodeRequest\x1a\x1e.capstan.v1.RemoveNodeResponseB\x15Z\x13capstan/proto/apipbb\x06proto3"
 
 var (
 	file_apipb_cluster_proto_rawDescOnce sync.Once
@@ -1278,72 +1451,81 @@ func file_apipb_cluster_proto_rawDescGZIP() []byte {
 	return file_apipb_cluster_proto_rawDescData
 }
 
-var file_apipb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_apipb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_apipb_cluster_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),    // 0: capstan.v1.ListNodesRequest
 	(*Node)(nil),                // 1: capstan.v1.Node
 	(*UpdateNodeRequest)(nil),   // 2: capstan.v1.UpdateNodeRequest
-	(*ListNodesResponse)(nil),   // 3: capstan.v1.ListNodesResponse
-	(*ListQueuesRequest)(nil),   // 4: capstan.v1.ListQueuesRequest
-	(*Queue)(nil),               // 5: capstan.v1.Queue
-	(*ListQueuesResponse)(nil),  // 6: capstan.v1.ListQueuesResponse
-	(*GetConfigRequest)(nil),    // 7: capstan.v1.GetConfigRequest
-	(*ConfigVersion)(nil),       // 8: capstan.v1.ConfigVersion
-	(*GetConfigResponse)(nil),   // 9: capstan.v1.GetConfigResponse
-	(*ApplyConfigRequest)(nil),  // 10: capstan.v1.ApplyConfigRequest
-	(*ApplyConfigResponse)(nil), // 11: capstan.v1.ApplyConfigResponse
-	(*DiffConfigRequest)(nil),   // 12: capstan.v1.DiffConfigRequest
-	(*QueueChange)(nil),         // 13: capstan.v1.QueueChange
-	(*AppChange)(nil),           // 14: capstan.v1.AppChange
-	(*DiffConfigResponse)(nil),  // 15: capstan.v1.DiffConfigResponse
-	nil,                         // 16: capstan.v1.UpdateNodeRequest.CapacityEntry
-	nil,                         // 17: capstan.v1.GetConfigResponse.PropertiesEntry
-	nil,                         // 18: capstan.v1.ApplyConfigRequest.PropertiesEntry
-	nil,                         // 19: capstan.v1.DiffConfigRequest.PropertiesEntry
-	(modelpb.NodeState)(0),      // 20: capstan.model.NodeState
-	(*Resources)(nil),           // 21: capstan.v1.Resources
-	(*RequestId)(nil),           // 22: capstan.v1.RequestId
+	(*DrainNodeRequest)(nil),    // 3: capstan.v1.DrainNodeRequest
+	(*RemoveNodeRequest)(nil),   // 4: capstan.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),  // 5: capstan.v1.RemoveNodeResponse
+	(*ListNodesResponse)(nil),   // 6: capstan.v1.ListNodesResponse
+	(*ListQueuesRequest)(nil),   // 7: capstan.v1.ListQueuesRequest
+	(*Queue)(nil),               // 8: capstan.v1.Queue
+	(*ListQueuesResponse)(nil),  // 9: capstan.v1.ListQueuesResponse
+	(*GetConfigRequest)(nil),    // 10: capstan.v1.GetConfigRequest
+	(*ConfigVersion)(nil),       // 11: capstan.v1.ConfigVersion
+	(*GetConfigResponse)(nil),   // 12: capstan.v1.GetConfigResponse
+	(*ApplyConfigRequest)(nil),  // 13: capstan.v1.ApplyConfigRequest
+	(*ApplyConfigResponse)(nil), // 14: capstan.v1.ApplyConfigResponse
+	(*DiffConfigRequest)(nil),   // 15: capstan.v1.DiffConfigRequest
+	(*QueueChange)(nil),         // 16: capstan.v1.QueueChange
+	(*AppChange)(nil),           // 17: capstan.v1.AppChange
+	(*DiffConfigResponse)(nil),  // 18: capstan.v1.DiffConfigResponse
+	nil,                         // 19: capstan.v1.UpdateNodeRequest.CapacityEntry
+	nil,                         // 20: capstan.v1.GetConfigResponse.PropertiesEntry
+	nil,                         // 21: capstan.v1.ApplyConfigRequest.PropertiesEntry
+	nil,                         // 22: capstan.v1.DiffConfigRequest.PropertiesEntry
+	(modelpb.NodeState)(0),      // 23: capstan.model.NodeState
+	(*Resources)(nil),           // 24: capstan.v1.Resources
+	(*RequestId)(nil),           // 25: capstan.v1.RequestId
 }
 var file_apipb_cluster_proto_depIdxs = []int32{
-	20, // 0: capstan.v1.Node.state:type_name -> capstan.model.NodeState
-	21, // 1: capstan.v1.Node.capacity:type_name -> capstan.v1.Resources
-	21, // 2: capstan.v1.Node.used:type_name -> capstan.v1.Resources
-	22, // 3: capstan.v1.UpdateNodeRequest.request_id:type_name -> capstan.v1.RequestId
-	16, // 4: capstan.v1.UpdateNodeRequest.capacity:type_name -> capstan.v1.UpdateNodeRequest.CapacityEntry
-	1,  // 5: capstan.v1.ListNodesResponse.nodes:type_name -> capstan.v1.Node
-	21, // 6: capstan.v1.Queue.guaranteed:type_name -> capstan.v1.Resources
-	21, // 7: capstan.v1.Queue.maximum:type_name -> capstan.v1.Resources
-	21, // 8: capstan.v1.Queue.used:type_name -> capstan.v1.Resources
-	21, // 9: capstan.v1.Queue.reserved:type_name -> capstan.v1.Resources
-	21, // 10: capstan.v1.Queue.am_limit:type_name -> capstan.v1.Resources
-	21, // 11: capstan.v1.Queue.am_used:type_name -> capstan.v1.Resources
-	5,  // 12: capstan.v1.ListQueuesResponse.queues:type_name -> capstan.v1.Queue
-	17, // 13: capstan.v1.GetConfigResponse.properties:type_name -> capstan.v1.GetConfigResponse.PropertiesEntry
-	8,  // 14: capstan.v1.GetConfigResponse.history:type_name -> capstan.v1.ConfigVersion
-	22, // 15: capstan.v1.ApplyConfigRequest.request_id:type_name -> capstan.v1.RequestId
-	18, // 16: capstan.v1.ApplyConfigRequest.properties:type_name -> capstan.v1.ApplyConfigRequest.PropertiesEntry
-	19, // 17: capstan.v1.DiffConfigRequest.properties:type_name -> capstan.v1.DiffConfigRequest.PropertiesEntry
-	5,  // 18: capstan.v1.QueueChange.before:type_name -> capstan.v1.Queue
-	5,  // 19: capstan.v1.QueueChange.after:type_name -> capstan.v1.Queue
-	13, // 20: capstan.v1.DiffConfigResponse.queues:type_name -> capstan.v1.QueueChange
-	14, // 21: capstan.v1.DiffConfigResponse.apps:type_name -> capstan.v1.AppChange
-	0,  // 22: capstan.v1.Cluster.ListNodes:input_type -> capstan.v1.ListNodesRequest
-	4,  // 23: capstan.v1.Cluster.ListQueues:input_type -> capstan.v1.ListQueuesRequest
-	7,  // 24: capstan.v1.Cluster.GetConfig:input_type -> capstan.v1.GetConfigRequest
-	10, // 25: capstan.v1.Cluster.ApplyConfig:input_type -> capstan.v1.ApplyConfigRequest
-	12, // 26: capstan.v1.Cluster.DiffConfig:input_type -> capstan.v1.DiffConfigRequest
-	2,  // 27: capstan.v1.Cluster.UpdateNode:input_type -> capstan.v1.UpdateNodeRequest
-	3,  // 28: capstan.v1.Cluster.ListNodes:output_type -> capstan.v1.ListNodesResponse
-	6,  // 29: capstan.v1.Cluster.ListQueues:output_type -> capstan.v1.ListQueuesResponse
-	9,  // 30: capstan.v1.Cluster.GetConfig:output_type -> capstan.v1.GetConfigResponse
-	11, // 31: capstan.v1.Cluster.ApplyConfig:output_type -> capstan.v1.ApplyConfigResponse
-	15, // 32: capstan.v1.Cluster.DiffConfig:output_type -> capstan.v1.DiffConfigResponse
-	1,  // 33: capstan.v1.Cluster.UpdateNode:output_type -> capstan.v1.Node
-	28, // [28:34] is the sub-list for method output_type
-	22, // [22:28] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	23, // 0: capstan.v1.Node.state:type_name -> capstan.model.NodeState
+	24, // 1: capstan.v1.Node.capacity:type_name -> capstan.v1.Resources
+	24, // 2: capstan.v1.Node.used:type_name -> capstan.v1.Resources
+	25, // 3: capstan.v1.UpdateNodeRequest.request_id:type_name -> capstan.v1.RequestId
+	19, // 4: capstan.v1.UpdateNodeRequest.capacity:type_name -> capstan.v1.UpdateNodeRequest.CapacityEntry
+	25, // 5: capstan.v1.DrainNodeRequest.request_id:type_name -> capstan.v1.RequestId
+	25, // 6: capstan.v1.RemoveNodeRequest.request_id:type_name -> capstan.v1.RequestId
+	1,  // 7: capstan.v1.ListNodesResponse.nodes:type_name -> capstan.v1.Node
+	24, // 8: capstan.v1.Queue.guaranteed:type_name -> capstan.v1.Resources
+	24, // 9: capstan.v1.Queue.maximum:type_name -> capstan.v1.Resources
+	24, // 10: capstan.v1.Queue.used:type_name -> capstan.v1.Resources
+	24, // 11: capstan.v1.Queue.reserved:type_name -> capstan.v1.Resources
+	24, // 12: capstan.v1.Queue.am_limit:type_name -> capstan.v1.Resources
+	24, // 13: capstan.v1.Queue.am_used:type_name -> capstan.v1.Resources
+	8,  // 14: capstan.v1.ListQueuesResponse.queues:type_name -> capstan.v1.Queue
+	20, // 15: capstan.v1.GetConfigResponse.properties:type_name -> capstan.v1.GetConfigResponse.PropertiesEntry
+	11, // 16: capstan.v1.GetConfigResponse.history:type_name -> capstan.v1.ConfigVersion
+	25, // 17: capstan.v1.ApplyConfigRequest.request_id:type_name -> capstan.v1.RequestId
+	21, // 18: capstan.v1.ApplyConfigRequest.properties:type_name -> capstan.v1.ApplyConfigRequest.PropertiesEntry
+	22, // 19: capstan.v1.DiffConfigRequest.properties:type_name -> capstan.v1.DiffConfigRequest.PropertiesEntry
+	8,  // 20: capstan.v1.QueueChange.before:type_name -> capstan.v1.Queue
+	8,  // 21: capstan.v1.QueueChange.after:type_name -> capstan.v1.Queue
+	16, // 22: capstan.v1.DiffConfigResponse.queues:type_name -> capstan.v1.QueueChange
+	17, // 23: capstan.v1.DiffConfigResponse.apps:type_name -> capstan.v1.AppChange
+	0,  // 24: capstan.v1.Cluster.ListNodes:input_type -> capstan.v1.ListNodesRequest
+	7,  // 25: capstan.v1.Cluster.ListQueues:input_type -> capstan.v1.ListQueuesRequest
+	10, // 26: capstan.v1.Cluster.GetConfig:input_type -> capstan.v1.GetConfigRequest
+	13, // 27: capstan.v1.Cluster.ApplyConfig:input_type -> capstan.v1.ApplyConfigRequest
+	15, // 28: capstan.v1.Cluster.DiffConfig:input_type -> capstan.v1.DiffConfigRequest
+	2,  // 29: capstan.v1.Cluster.UpdateNode:input_type -> capstan.v1.UpdateNodeRequest
+	3,  // 30: capstan.v1.Cluster.DrainNode:input_type -> capstan.v1.DrainNodeRequest
+	4,  // 31: capstan.v1.Cluster.RemoveNode:input_type -> capstan.v1.RemoveNodeRequest
+	6,  // 32: capstan.v1.Cluster.ListNodes:output_type -> capstan.v1.ListNodesResponse
+	9,  // 33: capstan.v1.Cluster.ListQueues:output_type -> capstan.v1.ListQueuesResponse
+	12, // 34: capstan.v1.Cluster.GetConfig:output_type -> capstan.v1.GetConfigResponse
+	14, // 35: capstan.v1.Cluster.ApplyConfig:output_type -> capstan.v1.ApplyConfigResponse
+	18, // 36: capstan.v1.Cluster.DiffConfig:output_type -> capstan.v1.DiffConfigResponse
+	1,  // 37: capstan.v1.Cluster.UpdateNode:output_type -> capstan.v1.Node
+	1,  // 38: capstan.v1.Cluster.DrainNode:output_type -> capstan.v1.Node
+	5,  // 39: capstan.v1.Cluster.RemoveNode:output_type -> capstan.v1.RemoveNodeResponse
+	32, // [32:40] is the sub-list for method output_type
+	24, // [24:32] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_apipb_cluster_proto_init() }
@@ -1353,13 +1535,14 @@ func file_apipb_cluster_proto_init() {
 	}
 	file_apipb_common_proto_init()
 	file_apipb_cluster_proto_msgTypes[2].OneofWrappers = []any{}
+	file_apipb_cluster_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_cluster_proto_rawDesc), len(file_apipb_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -267,6 +267,7 @@ type Record struct {
 	//	*Record_ContainerWarned
 	//	*Record_QueueSet
 	//	*Record_QueueRemoved
+	//	*Record_NodeDrain
 	Kind          isRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -570,6 +571,15 @@ func (x *Record) GetQueueRemoved() string {
 	return ""
 }
 
+func (x *Record) GetNodeDrain() *NodeDrain {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_NodeDrain); ok {
+			return x.NodeDrain
+		}
+	}
+	return nil
+}
+
 type isRecord_Kind interface {
 	isRecord_Kind()
 }
@@ -692,6 +702,10 @@ type Record_QueueRemoved struct {
 	QueueRemoved string `protobuf:"bytes,29,opt,name=queue_removed,json=queueRemoved,proto3,oneof"`
 }
 
+type Record_NodeDrain struct {
+	NodeDrain *NodeDrain `protobuf:"bytes,30,opt,name=node_drain,json=nodeDrain,proto3,oneof"`
+}
+
 func (*Record_Clock) isRecord_Kind() {}
 
 func (*Record_ContainerAllocated) isRecord_Kind() {}
@@ -749,6 +763,8 @@ func (*Record_ContainerWarned) isRecord_Kind() {}
 func (*Record_QueueSet) isRecord_Kind() {}
 
 func (*Record_QueueRemoved) isRecord_Kind() {}
+
+func (*Record_NodeDrain) isRecord_Kind() {}
 
 type Configured struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -1096,6 +1112,60 @@ func (x *NodeSilence) GetRestarting() bool {
 	return false
 }
 
+// NodeDrain closes a node to new containers, or opens it again. It outlasts the agent.
+type NodeDrain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
+	// When its containers are stopped, or 0 to open it.
+	Deadline      int64 `protobuf:"varint,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeDrain) Reset() {
+	*x = NodeDrain{}
+	mi := &file_logpb_log_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeDrain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeDrain) ProtoMessage() {}
+
+func (x *NodeDrain) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeDrain.ProtoReflect.Descriptor instead.
+func (*NodeDrain) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *NodeDrain) GetNode() uint32 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
+}
+
+func (x *NodeDrain) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
 // NodeRemoved follows the end of the node's containers and reservation.
 type NodeRemoved struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1107,7 +1177,7 @@ type NodeRemoved struct {
 
 func (x *NodeRemoved) Reset() {
 	*x = NodeRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[8]
+	mi := &file_logpb_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1119,7 +1189,7 @@ func (x *NodeRemoved) String() string {
 func (*NodeRemoved) ProtoMessage() {}
 
 func (x *NodeRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[8]
+	mi := &file_logpb_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1202,7 @@ func (x *NodeRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeRemoved.ProtoReflect.Descriptor instead.
 func (*NodeRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{8}
+	return file_logpb_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *NodeRemoved) GetNode() uint32 {
@@ -1174,7 +1244,7 @@ type AppAdded struct {
 
 func (x *AppAdded) Reset() {
 	*x = AppAdded{}
-	mi := &file_logpb_log_proto_msgTypes[9]
+	mi := &file_logpb_log_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1256,7 @@ func (x *AppAdded) String() string {
 func (*AppAdded) ProtoMessage() {}
 
 func (x *AppAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[9]
+	mi := &file_logpb_log_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1269,7 @@ func (x *AppAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppAdded.ProtoReflect.Descriptor instead.
 func (*AppAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{9}
+	return file_logpb_log_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AppAdded) GetApp() uint32 {
@@ -1297,7 +1367,7 @@ type AppChanged struct {
 
 func (x *AppChanged) Reset() {
 	*x = AppChanged{}
-	mi := &file_logpb_log_proto_msgTypes[10]
+	mi := &file_logpb_log_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1379,7 @@ func (x *AppChanged) String() string {
 func (*AppChanged) ProtoMessage() {}
 
 func (x *AppChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[10]
+	mi := &file_logpb_log_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1392,7 @@ func (x *AppChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppChanged.ProtoReflect.Descriptor instead.
 func (*AppChanged) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{10}
+	return file_logpb_log_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AppChanged) GetApp() uint32 {
@@ -1357,7 +1427,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_logpb_log_proto_msgTypes[11]
+	mi := &file_logpb_log_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1369,7 +1439,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[11]
+	mi := &file_logpb_log_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1382,7 +1452,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{11}
+	return file_logpb_log_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Job) GetCommand() *modelpb.Command {
@@ -1418,7 +1488,7 @@ type AttemptAdded struct {
 
 func (x *AttemptAdded) Reset() {
 	*x = AttemptAdded{}
-	mi := &file_logpb_log_proto_msgTypes[12]
+	mi := &file_logpb_log_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1500,7 @@ func (x *AttemptAdded) String() string {
 func (*AttemptAdded) ProtoMessage() {}
 
 func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[12]
+	mi := &file_logpb_log_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1513,7 @@ func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptAdded.ProtoReflect.Descriptor instead.
 func (*AttemptAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{12}
+	return file_logpb_log_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AttemptAdded) GetApp() uint32 {
@@ -1480,7 +1550,7 @@ type AttemptRemoved struct {
 
 func (x *AttemptRemoved) Reset() {
 	*x = AttemptRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1562,7 @@ func (x *AttemptRemoved) String() string {
 func (*AttemptRemoved) ProtoMessage() {}
 
 func (x *AttemptRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1575,7 @@ func (x *AttemptRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptRemoved.ProtoReflect.Descriptor instead.
 func (*AttemptRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{13}
+	return file_logpb_log_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AttemptRemoved) GetApp() uint32 {
@@ -1541,7 +1611,7 @@ type BlacklistChanged struct {
 
 func (x *BlacklistChanged) Reset() {
 	*x = BlacklistChanged{}
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1553,7 +1623,7 @@ func (x *BlacklistChanged) String() string {
 func (*BlacklistChanged) ProtoMessage() {}
 
 func (x *BlacklistChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1566,7 +1636,7 @@ func (x *BlacklistChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlacklistChanged.ProtoReflect.Descriptor instead.
 func (*BlacklistChanged) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{14}
+	return file_logpb_log_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BlacklistChanged) GetApp() uint32 {
@@ -1601,7 +1671,7 @@ type AppRemoved struct {
 
 func (x *AppRemoved) Reset() {
 	*x = AppRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1683,7 @@ func (x *AppRemoved) String() string {
 func (*AppRemoved) ProtoMessage() {}
 
 func (x *AppRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1696,7 @@ func (x *AppRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppRemoved.ProtoReflect.Descriptor instead.
 func (*AppRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{15}
+	return file_logpb_log_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AppRemoved) GetApp() uint32 {
@@ -1672,7 +1742,7 @@ type AskSet struct {
 
 func (x *AskSet) Reset() {
 	*x = AskSet{}
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1684,7 +1754,7 @@ func (x *AskSet) String() string {
 func (*AskSet) ProtoMessage() {}
 
 func (x *AskSet) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1697,7 +1767,7 @@ func (x *AskSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskSet.ProtoReflect.Descriptor instead.
 func (*AskSet) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{16}
+	return file_logpb_log_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AskSet) GetApp() uint32 {
@@ -1783,7 +1853,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_logpb_log_proto_msgTypes[17]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1795,7 +1865,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[17]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1808,7 +1878,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{17}
+	return file_logpb_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Place) GetName() string {
@@ -1845,7 +1915,7 @@ type Reservation struct {
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_logpb_log_proto_msgTypes[18]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +1927,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[18]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +1940,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{18}
+	return file_logpb_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Reservation) GetNode() uint32 {
@@ -1915,7 +1985,7 @@ type ContainerAllocated struct {
 
 func (x *ContainerAllocated) Reset() {
 	*x = ContainerAllocated{}
-	mi := &file_logpb_log_proto_msgTypes[19]
+	mi := &file_logpb_log_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1927,7 +1997,7 @@ func (x *ContainerAllocated) String() string {
 func (*ContainerAllocated) ProtoMessage() {}
 
 func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[19]
+	mi := &file_logpb_log_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1940,7 +2010,7 @@ func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerAllocated.ProtoReflect.Descriptor instead.
 func (*ContainerAllocated) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{19}
+	return file_logpb_log_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ContainerAllocated) GetNode() uint32 {
@@ -1981,7 +2051,7 @@ type ContainerStopping struct {
 
 func (x *ContainerStopping) Reset() {
 	*x = ContainerStopping{}
-	mi := &file_logpb_log_proto_msgTypes[20]
+	mi := &file_logpb_log_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1993,7 +2063,7 @@ func (x *ContainerStopping) String() string {
 func (*ContainerStopping) ProtoMessage() {}
 
 func (x *ContainerStopping) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[20]
+	mi := &file_logpb_log_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2006,7 +2076,7 @@ func (x *ContainerStopping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerStopping.ProtoReflect.Descriptor instead.
 func (*ContainerStopping) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{20}
+	return file_logpb_log_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ContainerStopping) GetId() *modelpb.ContainerId {
@@ -2034,7 +2104,7 @@ type ContainerWarned struct {
 
 func (x *ContainerWarned) Reset() {
 	*x = ContainerWarned{}
-	mi := &file_logpb_log_proto_msgTypes[21]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2046,7 +2116,7 @@ func (x *ContainerWarned) String() string {
 func (*ContainerWarned) ProtoMessage() {}
 
 func (x *ContainerWarned) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[21]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2059,7 +2129,7 @@ func (x *ContainerWarned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerWarned.ProtoReflect.Descriptor instead.
 func (*ContainerWarned) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{21}
+	return file_logpb_log_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ContainerWarned) GetId() *modelpb.ContainerId {
@@ -2086,7 +2156,7 @@ type ContainerStarted struct {
 
 func (x *ContainerStarted) Reset() {
 	*x = ContainerStarted{}
-	mi := &file_logpb_log_proto_msgTypes[22]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2098,7 +2168,7 @@ func (x *ContainerStarted) String() string {
 func (*ContainerStarted) ProtoMessage() {}
 
 func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[22]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2111,7 +2181,7 @@ func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerStarted.ProtoReflect.Descriptor instead.
 func (*ContainerStarted) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{22}
+	return file_logpb_log_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ContainerStarted) GetId() *modelpb.ContainerId {
@@ -2144,7 +2214,7 @@ type ContainerEnded struct {
 
 func (x *ContainerEnded) Reset() {
 	*x = ContainerEnded{}
-	mi := &file_logpb_log_proto_msgTypes[23]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2156,7 +2226,7 @@ func (x *ContainerEnded) String() string {
 func (*ContainerEnded) ProtoMessage() {}
 
 func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[23]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2169,7 +2239,7 @@ func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerEnded.ProtoReflect.Descriptor instead.
 func (*ContainerEnded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{23}
+	return file_logpb_log_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ContainerEnded) GetApp() uint32 {
@@ -2238,7 +2308,7 @@ type MasterAnswered struct {
 
 func (x *MasterAnswered) Reset() {
 	*x = MasterAnswered{}
-	mi := &file_logpb_log_proto_msgTypes[24]
+	mi := &file_logpb_log_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2250,7 +2320,7 @@ func (x *MasterAnswered) String() string {
 func (*MasterAnswered) ProtoMessage() {}
 
 func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[24]
+	mi := &file_logpb_log_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2263,7 +2333,7 @@ func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterAnswered.ProtoReflect.Descriptor instead.
 func (*MasterAnswered) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{24}
+	return file_logpb_log_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MasterAnswered) GetApp() uint32 {
@@ -2319,7 +2389,7 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12\x18\n" +
 	"\aexpires\x18\x03 \x01(\x03R\aexpires\x12\x18\n" +
-	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\xae\r\n" +
+	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\xe7\r\n" +
 	"\x06Record\x12\x16\n" +
 	"\x05clock\x18\x01 \x01(\x03H\x00R\x05clock\x12R\n" +
 	"\x13container_allocated\x18\x02 \x01(\v2\x1f.capstan.log.ContainerAllocatedH\x00R\x12containerAllocated\x12F\n" +
@@ -2355,7 +2425,9 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x11blacklist_changed\x18\x1a \x01(\v2\x1d.capstan.log.BlacklistChangedH\x00R\x10blacklistChanged\x12I\n" +
 	"\x10container_warned\x18\x1b \x01(\v2\x1c.capstan.log.ContainerWarnedH\x00R\x0fcontainerWarned\x128\n" +
 	"\tqueue_set\x18\x1c \x01(\v2\x19.capstan.log.DynamicQueueH\x00R\bqueueSet\x12%\n" +
-	"\rqueue_removed\x18\x1d \x01(\tH\x00R\fqueueRemovedB\x06\n" +
+	"\rqueue_removed\x18\x1d \x01(\tH\x00R\fqueueRemoved\x127\n" +
+	"\n" +
+	"node_drain\x18\x1e \x01(\v2\x16.capstan.log.NodeDrainH\x00R\tnodeDrainB\x06\n" +
 	"\x04kind\"\xa8\x01\n" +
 	"\n" +
 	"Configured\x12G\n" +
@@ -2393,7 +2465,10 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x06silent\x18\x02 \x01(\bR\x06silent\x12\x1e\n" +
 	"\n" +
 	"restarting\x18\x03 \x01(\bR\n" +
-	"restarting\"Q\n" +
+	"restarting\";\n" +
+	"\tNodeDrain\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\rR\x04node\x12\x1a\n" +
+	"\bdeadline\x18\x02 \x01(\x03R\bdeadline\"Q\n" +
 	"\vNodeRemoved\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\"\xfe\x02\n" +
@@ -2508,7 +2583,7 @@ func file_logpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_logpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_logpb_log_proto_goTypes = []any{
 	(Locality)(0),               // 0: capstan.log.Locality
 	(*Batch)(nil),               // 1: capstan.log.Batch
@@ -2519,74 +2594,76 @@ var file_logpb_log_proto_goTypes = []any{
 	(*NodeAdded)(nil),           // 6: capstan.log.NodeAdded
 	(*NodeOverride)(nil),        // 7: capstan.log.NodeOverride
 	(*NodeSilence)(nil),         // 8: capstan.log.NodeSilence
-	(*NodeRemoved)(nil),         // 9: capstan.log.NodeRemoved
-	(*AppAdded)(nil),            // 10: capstan.log.AppAdded
-	(*AppChanged)(nil),          // 11: capstan.log.AppChanged
-	(*Job)(nil),                 // 12: capstan.log.Job
-	(*AttemptAdded)(nil),        // 13: capstan.log.AttemptAdded
-	(*AttemptRemoved)(nil),      // 14: capstan.log.AttemptRemoved
-	(*BlacklistChanged)(nil),    // 15: capstan.log.BlacklistChanged
-	(*AppRemoved)(nil),          // 16: capstan.log.AppRemoved
-	(*AskSet)(nil),              // 17: capstan.log.AskSet
-	(*Place)(nil),               // 18: capstan.log.Place
-	(*Reservation)(nil),         // 19: capstan.log.Reservation
-	(*ContainerAllocated)(nil),  // 20: capstan.log.ContainerAllocated
-	(*ContainerStopping)(nil),   // 21: capstan.log.ContainerStopping
-	(*ContainerWarned)(nil),     // 22: capstan.log.ContainerWarned
-	(*ContainerStarted)(nil),    // 23: capstan.log.ContainerStarted
-	(*ContainerEnded)(nil),      // 24: capstan.log.ContainerEnded
-	(*MasterAnswered)(nil),      // 25: capstan.log.MasterAnswered
-	nil,                         // 26: capstan.log.Configured.PropertiesEntry
-	nil,                         // 27: capstan.log.NodeOverride.CapacityEntry
-	(modelpb.NodeState)(0),      // 28: capstan.model.NodeState
-	(*modelpb.Command)(nil),     // 29: capstan.model.Command
-	(modelpb.AppState)(0),       // 30: capstan.model.AppState
-	(*modelpb.ContainerId)(nil), // 31: capstan.model.ContainerId
-	(modelpb.RunState)(0),       // 32: capstan.model.RunState
+	(*NodeDrain)(nil),           // 9: capstan.log.NodeDrain
+	(*NodeRemoved)(nil),         // 10: capstan.log.NodeRemoved
+	(*AppAdded)(nil),            // 11: capstan.log.AppAdded
+	(*AppChanged)(nil),          // 12: capstan.log.AppChanged
+	(*Job)(nil),                 // 13: capstan.log.Job
+	(*AttemptAdded)(nil),        // 14: capstan.log.AttemptAdded
+	(*AttemptRemoved)(nil),      // 15: capstan.log.AttemptRemoved
+	(*BlacklistChanged)(nil),    // 16: capstan.log.BlacklistChanged
+	(*AppRemoved)(nil),          // 17: capstan.log.AppRemoved
+	(*AskSet)(nil),              // 18: capstan.log.AskSet
+	(*Place)(nil),               // 19: capstan.log.Place
+	(*Reservation)(nil),         // 20: capstan.log.Reservation
+	(*ContainerAllocated)(nil),  // 21: capstan.log.ContainerAllocated
+	(*ContainerStopping)(nil),   // 22: capstan.log.ContainerStopping
+	(*ContainerWarned)(nil),     // 23: capstan.log.ContainerWarned
+	(*ContainerStarted)(nil),    // 24: capstan.log.ContainerStarted
+	(*ContainerEnded)(nil),      // 25: capstan.log.ContainerEnded
+	(*MasterAnswered)(nil),      // 26: capstan.log.MasterAnswered
+	nil,                         // 27: capstan.log.Configured.PropertiesEntry
+	nil,                         // 28: capstan.log.NodeOverride.CapacityEntry
+	(modelpb.NodeState)(0),      // 29: capstan.model.NodeState
+	(*modelpb.Command)(nil),     // 30: capstan.model.Command
+	(modelpb.AppState)(0),       // 31: capstan.model.AppState
+	(*modelpb.ContainerId)(nil), // 32: capstan.model.ContainerId
+	(modelpb.RunState)(0),       // 33: capstan.model.RunState
 }
 var file_logpb_log_proto_depIdxs = []int32{
 	3,  // 0: capstan.log.Batch.records:type_name -> capstan.log.Record
 	2,  // 1: capstan.log.Batch.receipts:type_name -> capstan.log.Receipt
-	20, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
-	24, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
-	23, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
-	21, // 5: capstan.log.Record.container_stopping:type_name -> capstan.log.ContainerStopping
-	19, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
-	19, // 7: capstan.log.Record.node_unreserved:type_name -> capstan.log.Reservation
-	17, // 8: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
-	25, // 9: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
-	10, // 10: capstan.log.Record.app_added:type_name -> capstan.log.AppAdded
-	13, // 11: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
-	14, // 12: capstan.log.Record.attempt_removed:type_name -> capstan.log.AttemptRemoved
-	16, // 13: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
+	21, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
+	25, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
+	24, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
+	22, // 5: capstan.log.Record.container_stopping:type_name -> capstan.log.ContainerStopping
+	20, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
+	20, // 7: capstan.log.Record.node_unreserved:type_name -> capstan.log.Reservation
+	18, // 8: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
+	26, // 9: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
+	11, // 10: capstan.log.Record.app_added:type_name -> capstan.log.AppAdded
+	14, // 11: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
+	15, // 12: capstan.log.Record.attempt_removed:type_name -> capstan.log.AttemptRemoved
+	17, // 13: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
 	6,  // 14: capstan.log.Record.node_added:type_name -> capstan.log.NodeAdded
 	8,  // 15: capstan.log.Record.node_silence:type_name -> capstan.log.NodeSilence
-	9,  // 16: capstan.log.Record.node_removed:type_name -> capstan.log.NodeRemoved
+	10, // 16: capstan.log.Record.node_removed:type_name -> capstan.log.NodeRemoved
 	4,  // 17: capstan.log.Record.configured:type_name -> capstan.log.Configured
-	11, // 18: capstan.log.Record.app_changed:type_name -> capstan.log.AppChanged
-	15, // 19: capstan.log.Record.blacklist_changed:type_name -> capstan.log.BlacklistChanged
-	22, // 20: capstan.log.Record.container_warned:type_name -> capstan.log.ContainerWarned
+	12, // 18: capstan.log.Record.app_changed:type_name -> capstan.log.AppChanged
+	16, // 19: capstan.log.Record.blacklist_changed:type_name -> capstan.log.BlacklistChanged
+	23, // 20: capstan.log.Record.container_warned:type_name -> capstan.log.ContainerWarned
 	5,  // 21: capstan.log.Record.queue_set:type_name -> capstan.log.DynamicQueue
-	26, // 22: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
-	7,  // 23: capstan.log.NodeAdded.override:type_name -> capstan.log.NodeOverride
-	27, // 24: capstan.log.NodeOverride.capacity:type_name -> capstan.log.NodeOverride.CapacityEntry
-	28, // 25: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
-	12, // 26: capstan.log.AppAdded.job:type_name -> capstan.log.Job
-	29, // 27: capstan.log.AppAdded.master_command:type_name -> capstan.model.Command
-	29, // 28: capstan.log.Job.command:type_name -> capstan.model.Command
-	30, // 29: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
-	18, // 30: capstan.log.AskSet.places:type_name -> capstan.log.Place
-	0,  // 31: capstan.log.ContainerAllocated.locality:type_name -> capstan.log.Locality
-	31, // 32: capstan.log.ContainerStopping.id:type_name -> capstan.model.ContainerId
-	31, // 33: capstan.log.ContainerWarned.id:type_name -> capstan.model.ContainerId
-	31, // 34: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
-	29, // 35: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
-	32, // 36: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	9,  // 22: capstan.log.Record.node_drain:type_name -> capstan.log.NodeDrain
+	27, // 23: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
+	7,  // 24: capstan.log.NodeAdded.override:type_name -> capstan.log.NodeOverride
+	28, // 25: capstan.log.NodeOverride.capacity:type_name -> capstan.log.NodeOverride.CapacityEntry
+	29, // 26: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
+	13, // 27: capstan.log.AppAdded.job:type_name -> capstan.log.Job
+	30, // 28: capstan.log.AppAdded.master_command:type_name -> capstan.model.Command
+	30, // 29: capstan.log.Job.command:type_name -> capstan.model.Command
+	31, // 30: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
+	19, // 31: capstan.log.AskSet.places:type_name -> capstan.log.Place
+	0,  // 32: capstan.log.ContainerAllocated.locality:type_name -> capstan.log.Locality
+	32, // 33: capstan.log.ContainerStopping.id:type_name -> capstan.model.ContainerId
+	32, // 34: capstan.log.ContainerWarned.id:type_name -> capstan.model.ContainerId
+	32, // 35: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
+	30, // 36: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
+	33, // 37: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_logpb_log_proto_init() }
@@ -2624,6 +2701,7 @@ func file_logpb_log_proto_init() {
 		(*Record_ContainerWarned)(nil),
 		(*Record_QueueSet)(nil),
 		(*Record_QueueRemoved)(nil),
+		(*Record_NodeDrain)(nil),
 	}
 	file_logpb_log_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
@@ -2632,7 +2710,7 @@ func file_logpb_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_logpb_log_proto_rawDesc), len(file_logpb_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

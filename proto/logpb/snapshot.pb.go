@@ -434,6 +434,7 @@ type NodeItem struct {
 	Silent        bool                   `protobuf:"varint,3,opt,name=silent,proto3" json:"silent,omitempty"`
 	Restarting    bool                   `protobuf:"varint,4,opt,name=restarting,proto3" json:"restarting,omitempty"`
 	Removed       int64                  `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
+	DrainDeadline int64                  `protobuf:"varint,6,opt,name=drain_deadline,json=drainDeadline,proto3" json:"drain_deadline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -499,6 +500,13 @@ func (x *NodeItem) GetRestarting() bool {
 func (x *NodeItem) GetRemoved() int64 {
 	if x != nil {
 		return x.Removed
+	}
+	return 0
+}
+
+func (x *NodeItem) GetDrainDeadline() int64 {
+	if x != nil {
+		return x.DrainDeadline
 	}
 	return 0
 }
@@ -1067,7 +1075,7 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\rConfigVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x18\n" +
 	"\aapplied\x18\x02 \x01(\x03R\aapplied\x12/\n" +
-	"\x06config\x18\x03 \x01(\v2\x17.capstan.log.ConfiguredR\x06config\"\xb8\x01\n" +
+	"\x06config\x18\x03 \x01(\v2\x17.capstan.log.ConfiguredR\x06config\"\xdf\x01\n" +
 	"\bNodeItem\x12*\n" +
 	"\x04spec\x18\x01 \x01(\v2\x16.capstan.log.NodeAddedR\x04spec\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12\x16\n" +
@@ -1075,7 +1083,8 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\n" +
 	"restarting\x18\x04 \x01(\bR\n" +
 	"restarting\x12\x18\n" +
-	"\aremoved\x18\x05 \x01(\x03R\aremoved\"\xf0\a\n" +
+	"\aremoved\x18\x05 \x01(\x03R\aremoved\x12%\n" +
+	"\x0edrain_deadline\x18\x06 \x01(\x03R\rdrainDeadline\"\xf0\a\n" +
 	"\aAppItem\x12)\n" +
 	"\x04spec\x18\x01 \x01(\v2\x15.capstan.log.AppAddedR\x04spec\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.capstan.model.AppStateR\x05state\x12 \n" +

@@ -247,6 +247,8 @@ func (w *Workload) upsetNode() {
 			change := scheduler.Override{Label: pick(w, nil, new("x"), new("")), Capacity: pick(w, nil, Size(6, 6)), Reset: pick(w, true, false)}
 			w.allow(w.OverrideNode(node.Spec.GetName(), change))
 		},
+		func() { w.Must(w.DrainNode(node.Spec.GetName(), pick(w, nil, nil, new(int64(0)), new(int64(5000))))) },
+		func() { w.allow(w.ForgetNode(node.Spec.GetName())) },
 		func() { w.RemoveNode(node.Number, modelpb.NodeState_NODE_STATE_SHUTDOWN) },
 	)()
 }

@@ -22,7 +22,7 @@ func (s *State) Items() iter.Seq[*logpb.Item] {
 			return
 		}
 		for node := range s.Nodes(0) {
-			item := &logpb.NodeItem{Spec: node.Spec, State: node.State, Silent: node.Silent, Restarting: node.Restarting, Removed: node.Removed}
+			item := &logpb.NodeItem{Spec: node.Spec, State: node.State, Silent: node.Silent, Restarting: node.Restarting, Removed: node.Removed, DrainDeadline: node.DrainDeadline}
 			if !yield(&logpb.Item{Kind: &logpb.Item_Node{Node: item}}) {
 				return
 			}

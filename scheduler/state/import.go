@@ -63,6 +63,7 @@ func (im *Importer) addNode(item *logpb.NodeItem) error {
 		return err
 	}
 	node := im.state.Node(item.GetSpec().GetNode())
+	node.DrainDeadline = item.GetDrainDeadline()
 	node.State, node.Silent, node.Restarting, node.Removed = item.GetState(), item.GetSilent(), item.GetRestarting(), item.GetRemoved()
 	return nil
 }

@@ -25,6 +25,8 @@ type Node struct {
 	Restarting bool
 	// Removed is when the node stopped running.
 	Removed int64
+	// DrainDeadline, unless it is zero, closes it to new containers, and is when the others are stopped.
+	DrainDeadline int64
 
 	// label is that of Spec, which every container would otherwise fetch from far away.
 	label      string
@@ -33,6 +35,9 @@ type Node struct {
 
 // Running reports whether the node is part of the cluster's capacity.
 func (n *Node) Running() bool { return n.State == modelpb.NodeState_NODE_STATE_RUNNING }
+
+// Draining reports whether an admin has closed the node.
+func (n *Node) Draining() bool { return n.DrainDeadline != 0 }
 
 // Containers counts the node's containers, those that are stopping included.
 func (n *Node) Containers() int { return int(n.containers.length) }
@@ -88,6 +93,15 @@ func (s *State) noteSilence(r *logpb.NodeSilence) error {
 		return err
 	}
 	node.Silent, node.Restarting = r.GetSilent(), r.GetRestarting()
+	return nil
+}
+
+func (s *State) drainNode(r *logpb.NodeDrain) error {
+	node := s.Node(r.GetNode())
+	if node == nil || r.GetDeadline() != 0 && len(node.Reservations) > 0 {
+		return refuse("node %d is unknown or reserved", r.GetNode())
+	}
+	node.DrainDeadline = r.GetDeadline()
 	return nil
 }
 

@@ -115,6 +115,8 @@ func (s *State) Apply(record *logpb.Record) error {
 	case *logpb.Record_QueueRemoved:
 		s.Queues = s.queuesWithout(r.QueueRemoved)
 		return nil
+	case *logpb.Record_NodeDrain:
+		return s.drainNode(r.NodeDrain)
 	case *logpb.Record_Founded:
 		if s.Founded != 0 {
 			return refuse("the cluster is already founded")

@@ -18,6 +18,7 @@ func TestThreeReplicas(t *testing.T) {
 	s.step("the leadership can be handed over", testTransfer)
 	s.step("a new agent adopts the tasks of a killed one", testAdoption)
 	s.step("a stopped agent's task runs again elsewhere", testAgentStop)
+	s.step("a drain moves a task, and a dead node is removed", testDrain)
 	s.step("without a quorum", testNoQuorum)
 	s.step("every process is killed and restarted", testRestart)
 	s.step("down stops a dead agent's containers, without a quorum", func(s shell) {
@@ -89,6 +90,30 @@ func testAgentStop(s shell) {
 	equal(s, "tries", task.Tries, 2)
 	equal(s, "it moved", task.Node != host, true)
 	s.eventually(host+" to stop", func() bool { return !s.process(host).Running })
+	s.ok("dev", "up")
+}
+
+func testDrain(s shell) {
+	_, id := s.hold(1, "--detach")
+	host := s.app(id).Tasks[0].Node
+	s.contains(s.ok("node", "drain", host, "--detach"), "no: draining")
+	s.ok("raft", "transfer")
+	equal(s, "a new task avoids the node", s.ok("run", "printenv", "CAPSTAN_NODE") != host+"\n", true)
+	equal(s, "tasks alive", s.heldAlive(), 1)
+	s.contains(s.ok("node", "drain", host, "--now"), "no: drained")
+	s.awaitHeld(2)
+	s.write("released", "")
+	s.ok("app", "wait", id)
+	equal(s, "undrained", report[node](s, "node", "undrain", host).Schedulable, true)
+
+	s.fails(1, "node", "remove", host).says("stop the agent")
+	s.kill(host)
+	s.eventually(host+" to be skipped", func() bool {
+		return slices.ContainsFunc(s.nodes(), func(n node) bool { return n.Name == host && !n.Schedulable })
+	})
+	s.ok("node", "remove", host)
+	equal(s, "nodes", len(s.nodes()), 1)
+	s.ok("app", "status", id)
 	s.ok("dev", "up")
 }
 

@@ -98,6 +98,8 @@ func checkRoles(s shell) {
 	s.fails(1, "config", "apply", ".").says("admin")
 	s.fails(1, "config", "diff", ".").says("admin")
 	s.fails(1, "node", "update", "n1", "--reset").says("admin")
+	s.fails(1, "node", "drain", "n1").says("admin")
+	s.fails(1, "node", "remove", "n1").says("admin")
 	s.fails(1, "raft", "verify").says("admin")
 	s.as("admin-root").ok("config", "apply", ".")
 	s.as("agent-n1").fails(1, "run", "true").says("role agent")
