@@ -57,7 +57,9 @@ type Options struct {
 	ElectionTimeout time.Duration
 	// SnapshotEntries is how many entries prompt a snapshot, and how many are kept behind it. Zero means the default.
 	SnapshotEntries uint64
-	Logger          hclog.Logger
+	// AuditInterval is how often the replicas compare their states. Zero means five minutes.
+	AuditInterval time.Duration
+	Logger        hclog.Logger
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
@@ -66,6 +68,7 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 func (o Options) complete() (Options, error) {
 	o.ElectionTimeout = cmp.Or(o.ElectionTimeout, DefaultElectionTimeout)
 	o.SnapshotEntries = cmp.Or(o.SnapshotEntries, DefaultSnapshotEntries)
+	o.AuditInterval = cmp.Or(o.AuditInterval, 5*time.Minute)
 	if o.Seed == nil {
 		o.Seed = config.Default()
 	}

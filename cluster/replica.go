@@ -121,6 +121,7 @@ func (r *replica) start(parts *closers) (err error) {
 	workers.Go(r.followRaft)
 	workers.Go(r.lead)
 	workers.Go(r.meetPeers)
+	workers.Go(r.audit)
 	workers.Go(func() { r.storage.watch(r.ctx) })
 	r.Logger.Info("serving", "name", r.Name, "address", listener.Addr(), "gossip", r.gossip.Address(), "data", r.DataDir)
 	return nil

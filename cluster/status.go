@@ -34,11 +34,8 @@ func (r *replica) Describe() *apipb.DescribeResponse {
 		Replica: &apipb.Replica{
 			Role: strings.ToLower(r.raft.State().String()), Healthy: r.Route().Ready(), Term: r.raft.CurrentTerm(),
 			LastIndex: r.raft.LastIndex(), CommitIndex: r.raft.CommitIndex(), AppliedIndex: r.fsm.Index(),
-			StorageBytes: r.storage.size(), LastContactMs: -1,
+			StorageBytes: r.storage.size(), LastContactMs: -1, Version: version(),
 		},
-	}
-	if build, known := debug.ReadBuildInfo(); known {
-		described.Replica.Version = build.Main.Version
 	}
 	if contact := r.raft.LastContact(); r.raft.State() == raft.Leader {
 		described.Replica.LastContactMs = 0
@@ -53,6 +50,14 @@ func (r *replica) Describe() *apipb.DescribeResponse {
 		}
 	}
 	return described
+}
+
+// version names the commit that the binary was built from.
+func version() string {
+	if build, known := debug.ReadBuildInfo(); known {
+		return build.Main.Version
+	}
+	return ""
 }
 
 // Status implements rpc.Replica.

@@ -19,6 +19,9 @@ import (
 )
 
 const (
+	logFile = "raft.db"
+	// divergedFile says why the directory must not be used again.
+	divergedFile  = "diverged"
 	cachedEntries = 256
 	keptSnapshots = 2
 	// stallSeconds is how long one write to the log may take before the replica stops.
@@ -46,21 +49,32 @@ func openStorage(dir, name string, logger hclog.Logger, halt func(error)) (*stor
 	if err := os.MkdirAll(filepath.Join(dir, "snapshots"), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot use data directory %s: %w", dir, err)
 	}
-	path := filepath.Join(dir, "raft.db")
+	if verdict, err := os.ReadFile(filepath.Join(dir, divergedFile)); err == nil {
+		return nil, fmt.Errorf("data directory %s: %s", dir, verdict)
+	}
+	bolt, err := openBolt(dir, false)
+	if err != nil {
+		return nil, err
+	}
+	s := &storage{dir: dir, bolt: bolt, guard: &guardedLog{LogStore: bolt, path: filepath.Join(dir, logFile), halt: halt}}
+	if err := s.load(dir, name, logger); err != nil {
+		return nil, errors.Join(fmt.Errorf("data directory %s: %w", dir, err), bolt.Close())
+	}
+	return s, nil
+}
+
+func openBolt(dir string, readOnly bool) (*raftboltdb.BoltStore, error) {
+	path := filepath.Join(dir, logFile)
 	bolt, err := raftboltdb.New(raftboltdb.Options{
 		Path: path, MsgpackUseNewTimeFormat: true,
-		BoltOptions: &bbolt.Options{Timeout: 500 * time.Millisecond, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
+		BoltOptions: &bbolt.Options{Timeout: 500 * time.Millisecond, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType, ReadOnly: readOnly},
 	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("data directory %s is in use by another server; stop it, or choose another directory", dir)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w", path, err)
 	}
-	s := &storage{dir: dir, bolt: bolt, guard: &guardedLog{LogStore: bolt, path: path, halt: halt}}
-	if err := s.load(dir, name, logger); err != nil {
-		return nil, errors.Join(fmt.Errorf("data directory %s: %w", dir, err), bolt.Close())
-	}
-	return s, nil
+	return bolt, nil
 }
 
 func (s *storage) load(dir, name string, logger hclog.Logger) (err error) {

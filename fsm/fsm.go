@@ -137,6 +137,16 @@ func (f *FSM) startCheckpoint(index uint64) {
 	}()
 }
 
+// LastCheckpoint is the index of the newest checkpoint that has been applied, or 0.
+func (f *FSM) LastCheckpoint() uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.checkpoints) == 0 {
+		return 0
+	}
+	return f.checkpoints[len(f.checkpoints)-1].index
+}
+
 // Digest waits until the checkpoint at an index has been applied, and returns the state's digest there.
 func (f *FSM) Digest(ctx context.Context, index uint64) (string, error) {
 	for {

@@ -45,6 +45,7 @@ var rules = map[string]rule{
 	apipb.Cluster_DrainNode_FullMethodName:   {roles: admins},
 	apipb.Cluster_RemoveNode_FullMethodName:  {roles: admins},
 	"/capstan.v1.Raft":                       {roles: admins},
+	apipb.Raft_ReadLog_FullMethodName:        {roles: admins, local: true},
 	apipb.Raft_Status_FullMethodName:         {roles: everyone, local: true},
 	apipb.Raft_WatchLeader_FullMethodName:    {roles: everyone, local: true},
 	"/capstan.v1.Nodes":                      {roles: []pki.Role{pki.Agent}},

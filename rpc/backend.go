@@ -30,6 +30,7 @@ type Replica interface {
 	Status(context.Context) *apipb.StatusResponse
 	Describe() *apipb.DescribeResponse
 	Digest(ctx context.Context, index uint64) (string, error)
+	ReadLog(*apipb.ReadLogRequest) (*apipb.ReadLogResponse, error)
 	// The rest are called only while the replica leads.
 	Verify(context.Context, Leader) (*apipb.VerifyResponse, error)
 	Transfer(ctx context.Context, to string) error

@@ -44,6 +44,10 @@ func (r raftService) Transfer(ctx context.Context, request *apipb.TransferReques
 	return &apipb.TransferResponse{Leader: request.GetTo()}, r.replica.Transfer(ctx, request.GetTo())
 }
 
+func (r raftService) ReadLog(_ context.Context, request *apipb.ReadLogRequest) (*apipb.ReadLogResponse, error) {
+	return r.replica.ReadLog(request)
+}
+
 func (r raftService) AddReplica(ctx context.Context, request *apipb.AddReplicaRequest) (*apipb.AddReplicaResponse, error) {
 	voter, err := r.replica.AddReplica(ctx, callOf(ctx).leader, request)
 	return &apipb.AddReplicaResponse{Voter: voter}, err

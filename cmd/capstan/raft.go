@@ -14,6 +14,7 @@ import (
 func raftCommand() *cobra.Command {
 	return group("raft", "Inspect, add and remove replicas, and move the leadership", "capstan raft status\ncapstan raft transfer server-2",
 		raftStatusCommand(),
+		raftLogCommand(),
 		reporting(&cobra.Command{
 			Use: "verify", Short: "Check that all replicas have the same state at one index",
 			Example: "capstan raft verify", Args: takes(),

@@ -653,6 +653,208 @@ func (x *TransferResponse) GetLeader() string {
 	return ""
 }
 
+type ReadLogRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first index, or 0 for the newest entries.
+	From          uint64 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	Count         uint32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadLogRequest) Reset() {
+	*x = ReadLogRequest{}
+	mi := &file_apipb_raft_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadLogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadLogRequest) ProtoMessage() {}
+
+func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
+func (*ReadLogRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ReadLogRequest) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *ReadLogRequest) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+type LogEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Index uint64                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
+	Term  uint64                 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	// When the leader appended it, in Unix milliseconds.
+	AppendedMs int64 `protobuf:"varint,3,opt,name=appended_ms,json=appendedMs,proto3" json:"appended_ms,omitempty"`
+	// "batch", "members", "barrier" or "election".
+	Kind string `protobuf:"bytes,4,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Each record or member as text for people, with arguments and the values of variables hidden.
+	Items         []string `protobuf:"bytes,5,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogEntry) Reset() {
+	*x = LogEntry{}
+	mi := &file_apipb_raft_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogEntry) ProtoMessage() {}
+
+func (x *LogEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
+func (*LogEntry) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *LogEntry) GetIndex() uint64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *LogEntry) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *LogEntry) GetAppendedMs() int64 {
+	if x != nil {
+		return x.AppendedMs
+	}
+	return 0
+}
+
+func (x *LogEntry) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *LogEntry) GetItems() []string {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+type ReadLogResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Replica string                 `protobuf:"bytes,1,opt,name=replica,proto3" json:"replica,omitempty"`
+	// The ends of what the log holds. Its newest entries may not be committed.
+	FirstIndex uint64 `protobuf:"varint,2,opt,name=first_index,json=firstIndex,proto3" json:"first_index,omitempty"`
+	LastIndex  uint64 `protobuf:"varint,3,opt,name=last_index,json=lastIndex,proto3" json:"last_index,omitempty"`
+	// Fewer than were asked for, if they are many or large.
+	Entries       []*LogEntry `protobuf:"bytes,4,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadLogResponse) Reset() {
+	*x = ReadLogResponse{}
+	mi := &file_apipb_raft_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadLogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadLogResponse) ProtoMessage() {}
+
+func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
+func (*ReadLogResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ReadLogResponse) GetReplica() string {
+	if x != nil {
+		return x.Replica
+	}
+	return ""
+}
+
+func (x *ReadLogResponse) GetFirstIndex() uint64 {
+	if x != nil {
+		return x.FirstIndex
+	}
+	return 0
+}
+
+func (x *ReadLogResponse) GetLastIndex() uint64 {
+	if x != nil {
+		return x.LastIndex
+	}
+	return 0
+}
+
+func (x *ReadLogResponse) GetEntries() []*LogEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
 type AddReplicaRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -666,7 +868,7 @@ type AddReplicaRequest struct {
 
 func (x *AddReplicaRequest) Reset() {
 	*x = AddReplicaRequest{}
-	mi := &file_apipb_raft_proto_msgTypes[10]
+	mi := &file_apipb_raft_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +880,7 @@ func (x *AddReplicaRequest) String() string {
 func (*AddReplicaRequest) ProtoMessage() {}
 
 func (x *AddReplicaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[10]
+	mi := &file_apipb_raft_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +893,7 @@ func (x *AddReplicaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddReplicaRequest.ProtoReflect.Descriptor instead.
 func (*AddReplicaRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{10}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AddReplicaRequest) GetName() string {
@@ -725,7 +927,7 @@ type AddReplicaResponse struct {
 
 func (x *AddReplicaResponse) Reset() {
 	*x = AddReplicaResponse{}
-	mi := &file_apipb_raft_proto_msgTypes[11]
+	mi := &file_apipb_raft_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +939,7 @@ func (x *AddReplicaResponse) String() string {
 func (*AddReplicaResponse) ProtoMessage() {}
 
 func (x *AddReplicaResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[11]
+	mi := &file_apipb_raft_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +952,7 @@ func (x *AddReplicaResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddReplicaResponse.ProtoReflect.Descriptor instead.
 func (*AddReplicaResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{11}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AddReplicaResponse) GetVoter() bool {
@@ -769,7 +971,7 @@ type RemoveReplicaRequest struct {
 
 func (x *RemoveReplicaRequest) Reset() {
 	*x = RemoveReplicaRequest{}
-	mi := &file_apipb_raft_proto_msgTypes[12]
+	mi := &file_apipb_raft_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +983,7 @@ func (x *RemoveReplicaRequest) String() string {
 func (*RemoveReplicaRequest) ProtoMessage() {}
 
 func (x *RemoveReplicaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[12]
+	mi := &file_apipb_raft_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +996,7 @@ func (x *RemoveReplicaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveReplicaRequest.ProtoReflect.Descriptor instead.
 func (*RemoveReplicaRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{12}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RemoveReplicaRequest) GetName() string {
@@ -812,7 +1014,7 @@ type RemoveReplicaResponse struct {
 
 func (x *RemoveReplicaResponse) Reset() {
 	*x = RemoveReplicaResponse{}
-	mi := &file_apipb_raft_proto_msgTypes[13]
+	mi := &file_apipb_raft_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1026,7 @@ func (x *RemoveReplicaResponse) String() string {
 func (*RemoveReplicaResponse) ProtoMessage() {}
 
 func (x *RemoveReplicaResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[13]
+	mi := &file_apipb_raft_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1039,7 @@ func (x *RemoveReplicaResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveReplicaResponse.ProtoReflect.Descriptor instead.
 func (*RemoveReplicaResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{13}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{16}
 }
 
 type DescribeRequest struct {
@@ -848,7 +1050,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_apipb_raft_proto_msgTypes[14]
+	mi := &file_apipb_raft_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +1062,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[14]
+	mi := &file_apipb_raft_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +1075,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{14}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{17}
 }
 
 type DescribeResponse struct {
@@ -894,7 +1096,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_apipb_raft_proto_msgTypes[15]
+	mi := &file_apipb_raft_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1108,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[15]
+	mi := &file_apipb_raft_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1121,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{15}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DescribeResponse) GetReplica() *Replica {
@@ -973,7 +1175,7 @@ type DigestRequest struct {
 
 func (x *DigestRequest) Reset() {
 	*x = DigestRequest{}
-	mi := &file_apipb_raft_proto_msgTypes[16]
+	mi := &file_apipb_raft_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1187,7 @@ func (x *DigestRequest) String() string {
 func (*DigestRequest) ProtoMessage() {}
 
 func (x *DigestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[16]
+	mi := &file_apipb_raft_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1200,7 @@ func (x *DigestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DigestRequest.ProtoReflect.Descriptor instead.
 func (*DigestRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{16}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DigestRequest) GetIndex() uint64 {
@@ -1017,7 +1219,7 @@ type DigestResponse struct {
 
 func (x *DigestResponse) Reset() {
 	*x = DigestResponse{}
-	mi := &file_apipb_raft_proto_msgTypes[17]
+	mi := &file_apipb_raft_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1231,7 @@ func (x *DigestResponse) String() string {
 func (*DigestResponse) ProtoMessage() {}
 
 func (x *DigestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_raft_proto_msgTypes[17]
+	mi := &file_apipb_raft_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1244,7 @@ func (x *DigestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DigestResponse.ProtoReflect.Descriptor instead.
 func (*DigestResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_raft_proto_rawDescGZIP(), []int{17}
+	return file_apipb_raft_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DigestResponse) GetDigest() string {
@@ -1105,7 +1307,24 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x0fTransferRequest\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\"*\n" +
 	"\x10TransferResponse\x12\x16\n" +
-	"\x06leader\x18\x01 \x01(\tR\x06leader\"[\n" +
+	"\x06leader\x18\x01 \x01(\tR\x06leader\":\n" +
+	"\x0eReadLogRequest\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\"\x7f\n" +
+	"\bLogEntry\x12\x14\n" +
+	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x12\n" +
+	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x1f\n" +
+	"\vappended_ms\x18\x03 \x01(\x03R\n" +
+	"appendedMs\x12\x12\n" +
+	"\x04kind\x18\x04 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05items\x18\x05 \x03(\tR\x05items\"\x9b\x01\n" +
+	"\x0fReadLogResponse\x12\x18\n" +
+	"\areplica\x18\x01 \x01(\tR\areplica\x12\x1f\n" +
+	"\vfirst_index\x18\x02 \x01(\x04R\n" +
+	"firstIndex\x12\x1d\n" +
+	"\n" +
+	"last_index\x18\x03 \x01(\x04R\tlastIndex\x12.\n" +
+	"\aentries\x18\x04 \x03(\v2\x14.capstan.v1.LogEntryR\aentries\"[\n" +
 	"\x11AddReplicaRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
@@ -1126,12 +1345,13 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\rDigestRequest\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\"(\n" +
 	"\x0eDigestResponse\x12\x16\n" +
-	"\x06digest\x18\x01 \x01(\tR\x06digest2\xbb\x03\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest2\xff\x03\n" +
 	"\x04Raft\x12?\n" +
 	"\x06Status\x12\x19.capstan.v1.StatusRequest\x1a\x1a.capstan.v1.StatusResponse\x12G\n" +
 	"\vWatchLeader\x12\x1e.capstan.v1.WatchLeaderRequest\x1a\x16.capstan.v1.LeaderView0\x01\x12?\n" +
 	"\x06Verify\x12\x19.capstan.v1.VerifyRequest\x1a\x1a.capstan.v1.VerifyResponse\x12E\n" +
-	"\bTransfer\x12\x1b.capstan.v1.TransferRequest\x1a\x1c.capstan.v1.TransferResponse\x12K\n" +
+	"\bTransfer\x12\x1b.capstan.v1.TransferRequest\x1a\x1c.capstan.v1.TransferResponse\x12B\n" +
+	"\aReadLog\x12\x1a.capstan.v1.ReadLogRequest\x1a\x1b.capstan.v1.ReadLogResponse\x12K\n" +
 	"\n" +
 	"AddReplica\x12\x1d.capstan.v1.AddReplicaRequest\x1a\x1e.capstan.v1.AddReplicaResponse\x12T\n" +
 	"\rRemoveReplica\x12 .capstan.v1.RemoveReplicaRequest\x1a!.capstan.v1.RemoveReplicaResponse2\x8f\x01\n" +
@@ -1151,7 +1371,7 @@ func file_apipb_raft_proto_rawDescGZIP() []byte {
 	return file_apipb_raft_proto_rawDescData
 }
 
-var file_apipb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_apipb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_apipb_raft_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: capstan.v1.StatusRequest
 	(*Replica)(nil),               // 1: capstan.v1.Replica
@@ -1163,42 +1383,48 @@ var file_apipb_raft_proto_goTypes = []any{
 	(*VerifyResponse)(nil),        // 7: capstan.v1.VerifyResponse
 	(*TransferRequest)(nil),       // 8: capstan.v1.TransferRequest
 	(*TransferResponse)(nil),      // 9: capstan.v1.TransferResponse
-	(*AddReplicaRequest)(nil),     // 10: capstan.v1.AddReplicaRequest
-	(*AddReplicaResponse)(nil),    // 11: capstan.v1.AddReplicaResponse
-	(*RemoveReplicaRequest)(nil),  // 12: capstan.v1.RemoveReplicaRequest
-	(*RemoveReplicaResponse)(nil), // 13: capstan.v1.RemoveReplicaResponse
-	(*DescribeRequest)(nil),       // 14: capstan.v1.DescribeRequest
-	(*DescribeResponse)(nil),      // 15: capstan.v1.DescribeResponse
-	(*DigestRequest)(nil),         // 16: capstan.v1.DigestRequest
-	(*DigestResponse)(nil),        // 17: capstan.v1.DigestResponse
-	nil,                           // 18: capstan.v1.LeaderView.ReplicasEntry
+	(*ReadLogRequest)(nil),        // 10: capstan.v1.ReadLogRequest
+	(*LogEntry)(nil),              // 11: capstan.v1.LogEntry
+	(*ReadLogResponse)(nil),       // 12: capstan.v1.ReadLogResponse
+	(*AddReplicaRequest)(nil),     // 13: capstan.v1.AddReplicaRequest
+	(*AddReplicaResponse)(nil),    // 14: capstan.v1.AddReplicaResponse
+	(*RemoveReplicaRequest)(nil),  // 15: capstan.v1.RemoveReplicaRequest
+	(*RemoveReplicaResponse)(nil), // 16: capstan.v1.RemoveReplicaResponse
+	(*DescribeRequest)(nil),       // 17: capstan.v1.DescribeRequest
+	(*DescribeResponse)(nil),      // 18: capstan.v1.DescribeResponse
+	(*DigestRequest)(nil),         // 19: capstan.v1.DigestRequest
+	(*DigestResponse)(nil),        // 20: capstan.v1.DigestResponse
+	nil,                           // 21: capstan.v1.LeaderView.ReplicasEntry
 }
 var file_apipb_raft_proto_depIdxs = []int32{
 	1,  // 0: capstan.v1.StatusResponse.replicas:type_name -> capstan.v1.Replica
-	18, // 1: capstan.v1.LeaderView.replicas:type_name -> capstan.v1.LeaderView.ReplicasEntry
+	21, // 1: capstan.v1.LeaderView.replicas:type_name -> capstan.v1.LeaderView.ReplicasEntry
 	6,  // 2: capstan.v1.VerifyResponse.replicas:type_name -> capstan.v1.ReplicaDigest
-	1,  // 3: capstan.v1.DescribeResponse.replica:type_name -> capstan.v1.Replica
-	0,  // 4: capstan.v1.Raft.Status:input_type -> capstan.v1.StatusRequest
-	3,  // 5: capstan.v1.Raft.WatchLeader:input_type -> capstan.v1.WatchLeaderRequest
-	5,  // 6: capstan.v1.Raft.Verify:input_type -> capstan.v1.VerifyRequest
-	8,  // 7: capstan.v1.Raft.Transfer:input_type -> capstan.v1.TransferRequest
-	10, // 8: capstan.v1.Raft.AddReplica:input_type -> capstan.v1.AddReplicaRequest
-	12, // 9: capstan.v1.Raft.RemoveReplica:input_type -> capstan.v1.RemoveReplicaRequest
-	14, // 10: capstan.v1.Peers.Describe:input_type -> capstan.v1.DescribeRequest
-	16, // 11: capstan.v1.Peers.Digest:input_type -> capstan.v1.DigestRequest
-	2,  // 12: capstan.v1.Raft.Status:output_type -> capstan.v1.StatusResponse
-	4,  // 13: capstan.v1.Raft.WatchLeader:output_type -> capstan.v1.LeaderView
-	7,  // 14: capstan.v1.Raft.Verify:output_type -> capstan.v1.VerifyResponse
-	9,  // 15: capstan.v1.Raft.Transfer:output_type -> capstan.v1.TransferResponse
-	11, // 16: capstan.v1.Raft.AddReplica:output_type -> capstan.v1.AddReplicaResponse
-	13, // 17: capstan.v1.Raft.RemoveReplica:output_type -> capstan.v1.RemoveReplicaResponse
-	15, // 18: capstan.v1.Peers.Describe:output_type -> capstan.v1.DescribeResponse
-	17, // 19: capstan.v1.Peers.Digest:output_type -> capstan.v1.DigestResponse
-	12, // [12:20] is the sub-list for method output_type
-	4,  // [4:12] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	11, // 3: capstan.v1.ReadLogResponse.entries:type_name -> capstan.v1.LogEntry
+	1,  // 4: capstan.v1.DescribeResponse.replica:type_name -> capstan.v1.Replica
+	0,  // 5: capstan.v1.Raft.Status:input_type -> capstan.v1.StatusRequest
+	3,  // 6: capstan.v1.Raft.WatchLeader:input_type -> capstan.v1.WatchLeaderRequest
+	5,  // 7: capstan.v1.Raft.Verify:input_type -> capstan.v1.VerifyRequest
+	8,  // 8: capstan.v1.Raft.Transfer:input_type -> capstan.v1.TransferRequest
+	10, // 9: capstan.v1.Raft.ReadLog:input_type -> capstan.v1.ReadLogRequest
+	13, // 10: capstan.v1.Raft.AddReplica:input_type -> capstan.v1.AddReplicaRequest
+	15, // 11: capstan.v1.Raft.RemoveReplica:input_type -> capstan.v1.RemoveReplicaRequest
+	17, // 12: capstan.v1.Peers.Describe:input_type -> capstan.v1.DescribeRequest
+	19, // 13: capstan.v1.Peers.Digest:input_type -> capstan.v1.DigestRequest
+	2,  // 14: capstan.v1.Raft.Status:output_type -> capstan.v1.StatusResponse
+	4,  // 15: capstan.v1.Raft.WatchLeader:output_type -> capstan.v1.LeaderView
+	7,  // 16: capstan.v1.Raft.Verify:output_type -> capstan.v1.VerifyResponse
+	9,  // 17: capstan.v1.Raft.Transfer:output_type -> capstan.v1.TransferResponse
+	12, // 18: capstan.v1.Raft.ReadLog:output_type -> capstan.v1.ReadLogResponse
+	14, // 19: capstan.v1.Raft.AddReplica:output_type -> capstan.v1.AddReplicaResponse
+	16, // 20: capstan.v1.Raft.RemoveReplica:output_type -> capstan.v1.RemoveReplicaResponse
+	18, // 21: capstan.v1.Peers.Describe:output_type -> capstan.v1.DescribeResponse
+	20, // 22: capstan.v1.Peers.Digest:output_type -> capstan.v1.DigestResponse
+	14, // [14:23] is the sub-list for method output_type
+	5,  // [5:14] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_apipb_raft_proto_init() }
@@ -1212,7 +1438,7 @@ func file_apipb_raft_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_raft_proto_rawDesc), len(file_apipb_raft_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -23,6 +23,7 @@ const (
 	Raft_WatchLeader_FullMethodName   = "/capstan.v1.Raft/WatchLeader"
 	Raft_Verify_FullMethodName        = "/capstan.v1.Raft/Verify"
 	Raft_Transfer_FullMethodName      = "/capstan.v1.Raft/Transfer"
+	Raft_ReadLog_FullMethodName       = "/capstan.v1.Raft/ReadLog"
 	Raft_AddReplica_FullMethodName    = "/capstan.v1.Raft/AddReplica"
 	Raft_RemoveReplica_FullMethodName = "/capstan.v1.Raft/RemoveReplica"
 )
@@ -41,6 +42,8 @@ type RaftClient interface {
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
 	// Transfer hands the leadership over. Admins only.
 	Transfer(ctx context.Context, in *TransferRequest, opts ...grpc.CallOption) (*TransferResponse, error)
+	// ReadLog is answered from the log of the replica that is asked, with or without a quorum. Admins only.
+	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (*ReadLogResponse, error)
 	// AddReplica takes in a server that waits to join, and gives it a vote once it
 	// has caught up. Repeat the call until the answer says so. Admins only.
 	AddReplica(ctx context.Context, in *AddReplicaRequest, opts ...grpc.CallOption) (*AddReplicaResponse, error)
@@ -105,6 +108,16 @@ func (c *raftClient) Transfer(ctx context.Context, in *TransferRequest, opts ...
 	return out, nil
 }
 
+func (c *raftClient) ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (*ReadLogResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReadLogResponse)
+	err := c.cc.Invoke(ctx, Raft_ReadLog_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *raftClient) AddReplica(ctx context.Context, in *AddReplicaRequest, opts ...grpc.CallOption) (*AddReplicaResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AddReplicaResponse)
@@ -139,6 +152,8 @@ type RaftServer interface {
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 	// Transfer hands the leadership over. Admins only.
 	Transfer(context.Context, *TransferRequest) (*TransferResponse, error)
+	// ReadLog is answered from the log of the replica that is asked, with or without a quorum. Admins only.
+	ReadLog(context.Context, *ReadLogRequest) (*ReadLogResponse, error)
 	// AddReplica takes in a server that waits to join, and gives it a vote once it
 	// has caught up. Repeat the call until the answer says so. Admins only.
 	AddReplica(context.Context, *AddReplicaRequest) (*AddReplicaResponse, error)
@@ -165,6 +180,9 @@ func (UnimplementedRaftServer) Verify(context.Context, *VerifyRequest) (*VerifyR
 }
 func (UnimplementedRaftServer) Transfer(context.Context, *TransferRequest) (*TransferResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Transfer not implemented")
+}
+func (UnimplementedRaftServer) ReadLog(context.Context, *ReadLogRequest) (*ReadLogResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReadLog not implemented")
 }
 func (UnimplementedRaftServer) AddReplica(context.Context, *AddReplicaRequest) (*AddReplicaResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AddReplica not implemented")
@@ -258,6 +276,24 @@ func _Raft_Transfer_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Raft_ReadLog_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadLogRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RaftServer).ReadLog(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Raft_ReadLog_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RaftServer).ReadLog(ctx, req.(*ReadLogRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Raft_AddReplica_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AddReplicaRequest)
 	if err := dec(in); err != nil {
@@ -312,6 +348,10 @@ var Raft_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Transfer",
 			Handler:    _Raft_Transfer_Handler,
+		},
+		{
+			MethodName: "ReadLog",
+			Handler:    _Raft_ReadLog_Handler,
 		},
 		{
 			MethodName: "AddReplica",

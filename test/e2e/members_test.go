@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -26,7 +27,7 @@ func TestChangingTheReplicas(t *testing.T) {
 	}
 	first := serve(0)
 	s.ok("cluster", "use", "--servers", addresses[0]+","+addresses[1], "--credentials", "admin-root")
-	id := s.detach("true")
+	id := s.detach("--env", "TOKEN=secret", "echo", "secret")
 
 	second, third := serve(1, "--join"), serve(2, "--join")
 	second.awaitNote("waiting to be added")
@@ -44,6 +45,12 @@ func TestChangingTheReplicas(t *testing.T) {
 
 	s.ok("raft", "remove", "s0")
 	s.contains(first.exits(1).stderr.String(), "has been removed")
+	for _, log := range []string{s.ok("raft", "log", "--from", "1", "--count", "999"), s.ok("raft", "log", "--count", "999", "--data-dir", "s0")} {
+		s.contains(log, "TOKEN=(hidden)", `"echo"`, "Nonvoter s2/")
+		equal(s, "a secret shows", strings.Contains(log, "secret"), false)
+	}
+	s.fails(1, "raft", "log", "--data-dir", "s1").says("in use")
+	s.fails(1, "raft", "log", "--data-dir", "ca").says("raft.db")
 	equal(s, "the app", s.app(id).ID, id)
 	equal(s, "replicas", len(report[raftStatus](s, "raft", "status").Replicas), 2)
 	third.signal(syscall.SIGTERM).exits(0)

@@ -100,6 +100,7 @@ func checkRoles(s shell) {
 	s.fails(1, "node", "update", "n1", "--reset").says("admin")
 	s.fails(1, "node", "drain", "n1").says("admin")
 	s.fails(1, "node", "remove", "n1").says("admin")
+	s.fails(1, "raft", "log").says("admin")
 	s.fails(1, "raft", "verify").says("admin")
 	s.as("admin-root").ok("config", "apply", ".")
 	s.as("agent-n1").fails(1, "run", "true").says("role agent")

@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"capstan/proto/apipb"
+	"capstan/rpc/wire"
+)
+
+// looksPerAudit is how often in an interval a replica looks for a new checkpoint.
+const looksPerAudit = 60
+
+// audit has the leader put a checkpoint in the log now and then, and compares this replica's digest there with the others'.
+func (r *replica) audit() {
+	compared, due := uint64(0), time.Now().Add(r.AuditInterval)
+	for wire.Pause(r.ctx, r.AuditInterval/looksPerAudit) {
+		if l := r.leading.Load(); l != nil && time.Now().After(due) && r.fsm.Index() > r.fsm.LastCheckpoint() {
+			// If this fails, the next leader takes it up.
+			_, _ = l.Checkpoint(r.ctx)
+		}
+		if index := r.fsm.LastCheckpoint(); index > compared {
+			if err := r.compareAt(index); err != nil {
+				r.halt(errors.Join(err, os.WriteFile(filepath.Join(r.DataDir, divergedFile), []byte(err.Error()), 0o600)))
+			}
+			compared, due = index, time.Now().Add(r.AuditInterval)
+		}
+	}
+}
+
+// compareAt fails if a majority of the voters agree on a digest other than this replica's.
+func (r *replica) compareAt(index uint64) error {
+	ctx, cancel := context.WithTimeout(r.ctx, min(digestLimit, max(r.AuditInterval, describeLimit)))
+	defer cancel()
+	own, err := r.Digest(ctx, index)
+	if err != nil {
+		return nil
+	}
+	answers := askAll(r, func() (string, error) { return own, nil }, func(peer apipb.PeersClient) (string, error) {
+		// Protobuf promises the same bytes only within one build.
+		described, err := peer.Describe(ctx, &apipb.DescribeRequest{})
+		if err != nil || described.GetReplica().GetVersion() != version() {
+			return "", err
+		}
+		return digestAt(ctx, index)(peer)
+	})
+	voters, holders := 0, map[string][]string{}
+	for _, a := range answers {
+		if a.voter {
+			if voters++; a.value != "" && a.value != own {
+				holders[a.value] = append(holders[a.value], a.name)
+			}
+		}
+	}
+	for _, names := range holders {
+		if len(names) > voters/2 {
+			return fmt.Errorf("the state of this server differs from that of %v at index %d; keep its data directory for study, and replace it with `capstan raft replace`", names, index)
+		}
+		r.Logger.Error("the state of other replicas differs from this one's", "replicas", names, "index", index)
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"capstan/proto/apipb"
+)
+
+func TestAReplicaWhoseStateDiffersStopsAndStaysStopped(t *testing.T) {
+	c := newCluster(t, 3, func(o *Options) { o.AuditInterval = 300 * time.Millisecond })
+	must(c.admin.SubmitApp(t.Context(), job(1, "original")))
+	c.verify()
+	_, victim := c.roles()
+	c.stop(victim)
+
+	bolt := must(openBolt(c.options[victim].DataDir, false))
+	for index := range must(bolt.LastIndex()) {
+		var entry raft.Log
+		c.must(bolt.GetLog(index+1, &entry))
+		entry.Data = bytes.ReplaceAll(entry.Data, []byte("original"), []byte("tampered"))
+		c.must(bolt.StoreLog(&entry))
+	}
+	c.must(bolt.Close())
+
+	c.refused(Run(t.Context(), c.options[victim]), "the state of this server differs")
+	c.refused(Run(t.Context(), c.options[victim]), "data directory "+c.options[victim].DataDir+": the state")
+	must(c.admin.SubmitApp(t.Context(), job(1, "true")))
+}
+
+func TestTheLeaderAsksForAuditsOfWhatIsNew(t *testing.T) {
+	c := newCluster(t, 1, func(o *Options) { o.AuditInterval = 50 * time.Millisecond })
+	for range 2 {
+		must(c.admin.SubmitApp(t.Context(), job(1, "true")))
+		c.eventually("the last entry is a checkpoint", func() bool {
+			return slices.Contains(must(c.admin.ReadLog(t.Context(), &apipb.ReadLogRequest{Count: 1})).GetEntries()[0].GetItems(), "checkpoint")
+		})
+	}
+}
