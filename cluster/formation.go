@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,10 @@ import (
 const (
 	formingPause = 50 * time.Millisecond
 	meetingPause = 2 * time.Second
+	// callingPause is the pause while a member is unreachable, so that it is called as soon as it is back.
+	callingPause = 100 * time.Millisecond
+	// loneWait is how long a new cluster of one listens for such a call. It is above gRPC's longest back-off.
+	loneWait = 1500 * time.Millisecond
 )
 
 // errNotYet marks a reason to wait before forming the cluster.
@@ -26,22 +31,28 @@ var errRemoved = errors.New("this server has been removed from its cluster; to u
 // meetPeers forms the cluster if it is new, keeps learning where the other replicas gossip, and notices its own removal.
 func (r *replica) meetPeers() {
 	logger := quiet(r.Logger)
-	for started, removed := time.Now(), false; ; {
+	lastMember := time.Now()
+	for started := time.Now(); ; {
 		answers, pause := r.describeAll(r.ctx), meetingPause
 		for _, a := range answers {
 			if a.err == nil && a.name != r.Name {
 				r.peers.noteGossipAddress(a.name, a.value.GetGossipAddress())
+			} else if a.err != nil {
+				pause = callingPause
 			}
 		}
 		switch {
 		case answers[0].id != "":
-			// A removal that was seen only once may not have been committed.
-			was := removed
-			if removed = r.removedBy(answers); removed && was {
+			// A removal that was seen only for a moment may not have been committed.
+			if !r.removedBy(answers) {
+				lastMember = time.Now()
+			} else if time.Since(lastMember) > 3*meetingPause/2 {
 				r.halt(errRemoved)
 			}
 		case r.Join:
 			logger.Warn("waiting to be added with `capstan raft add` or `capstan raft replace`")
+		case len(answers) == 1 && time.Since(started) < loneWait:
+			pause = formingPause
 		default:
 			pause = formingPause
 			if err := r.form(answers); err != nil && !errors.Is(err, errNotYet) {
@@ -56,12 +67,34 @@ func (r *replica) meetPeers() {
 	}
 }
 
-// removedBy reports whether a leader that is no older than this replica's term leaves it out.
+// removedBy reports whether the leader that the others follow, which this replica may never have heard of, leaves it out.
 func (r *replica) removedBy(answers []answer[*apipb.DescribeResponse]) bool {
+	ctx, cancel := context.WithTimeout(r.ctx, describeLimit)
+	defer cancel()
+	own := string(r.storage.id)
 	return slices.ContainsFunc(answers, func(a answer[*apipb.DescribeResponse]) bool {
-		described := a.value.GetReplica()
-		return described.GetRole() == "leader" && described.GetTerm() >= r.raft.CurrentTerm() && !slices.Contains(a.value.GetMembers(), string(r.storage.id))
+		if a.value.GetLeaderAddress() == "" || slices.Contains(a.value.GetMembers(), own) {
+			return false
+		}
+		leader, _ := ask(r, a.value.GetLeaderAddress(), func(peer apipb.PeersClient) (*apipb.DescribeResponse, error) {
+			return peer.Describe(ctx, &apipb.DescribeRequest{})
+		})
+		return leader.GetReplica().GetRole() == "leader" && leader.GetReplica().GetTerm() >= r.raft.CurrentTerm() &&
+			slices.Contains(leader.GetMembers(), string(a.id)) && !slices.Contains(leader.GetMembers(), own)
 	})
+}
+
+// heedMembers stops a replica from forming a cluster, if a caller's cluster has another replica of its name at this address.
+func (r *replica) heedMembers(members []string) {
+	namesake := func(id string) bool { return nameOf(raft.ServerID(id)) == r.Name && id != string(r.storage.id) }
+	if !r.Join && slices.ContainsFunc(members, namesake) && len(r.memberIDs()) == 0 {
+		r.halt(r.lostData("a server that has called", members))
+	}
+}
+
+func (r *replica) lostData(witness string, members []string) error {
+	return fmt.Errorf("%s is part of a cluster of %v, which does not include this server, %s; a replica that has lost its data must not vote again, "+
+		"so put its data directory back, or start it with --join and run `capstan raft replace`", witness, members, r.storage.id)
 }
 
 // form bootstraps Raft, but only when every peer has answered that it is new
@@ -74,8 +107,7 @@ func (r *replica) form(answers []answer[*apipb.DescribeResponse]) error {
 			return nil
 		}
 		if len(members) > 0 {
-			return fmt.Errorf("%s is part of a cluster of %v, which does not include this server, %s; "+
-				"a replica that has lost its data must not vote again, so put its data directory back, or start it with --join and run `capstan raft replace`", a.name, members, r.storage.id)
+			return r.lostData(a.name, members)
 		}
 	}
 	var servers []raft.Server

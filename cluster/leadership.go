@@ -13,6 +13,7 @@ import (
 	"capstan/proto/apipb"
 	"capstan/rpc"
 	"capstan/rpc/wire"
+	"capstan/scheduler"
 )
 
 const (
@@ -84,6 +85,10 @@ func (r *replica) runSpell(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if r.fsm.Founded() == 0 {
+		// Clients learn the cluster's identity with its leader, so the founding is committed first. Wait reports a failure.
+		_ = l.View(ctx, func(*scheduler.Scheduler) error { return nil })
 	}
 	r.leading.Store(l)
 	r.reroute()
@@ -162,7 +167,7 @@ func (r *replica) Route() rpc.Route {
 
 // View implements rpc.Replica.
 func (r *replica) View() *apipb.LeaderView {
-	view := &apipb.LeaderView{Name: r.Name, Replicas: map[string]string{}, GossipAddress: r.gossip.Address(), Now: r.clock.now()}
+	view := &apipb.LeaderView{Name: r.Name, Replicas: map[string]string{}, GossipAddress: r.gossip.Address(), Now: r.clock.now(), Cluster: r.fsm.Founded()}
 	for _, m := range r.members() {
 		view.Replicas[m.name] = m.hostPort
 	}

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"capstan/cluster/dev"
 	"capstan/proto/apipb"
+	"capstan/rpc/client"
 	"capstan/rpc/pki"
 )
 
@@ -132,6 +134,40 @@ func TestAReplicaMovesToAnotherAddress(t *testing.T) {
 	c.verify()
 	c.stop(leader)
 	must(c.admin.SubmitApp(t.Context(), job(1, "true")))
+}
+
+func TestAWipedFounderOfAClusterOfOneFoundsNoSecond(t *testing.T) {
+	c := newCluster(t, 1)
+	for _, name := range []string{"s2", "s3"} {
+		c.must(c.add(name, c.newcomer(name), false))
+	}
+	c.stop("s1")
+	c.must(os.RemoveAll(c.options["s1"].DataDir))
+	must(c.admin.SubmitApp(t.Context(), job(1, "true")))
+	c.refused(Run(t.Context(), c.options["s1"]), "has lost its data")
+}
+
+func TestAClientKeepsToItsCluster(t *testing.T) {
+	c := newCluster(t, 1)
+	impatient := must(client.Dial(client.Options{Servers: []string{c.options["s1"].Listen}, Credentials: c.credentials(pki.Admin, "root"), Timeout: 5 * time.Second}))
+	defer impatient.Close()
+	must(impatient.SubmitApp(t.Context(), job(1, "true")))
+	c.stop("s1")
+	c.must(os.RemoveAll(c.options["s1"].DataDir))
+	c.start("s1")
+	must(c.client(pki.Admin, "root").SubmitApp(t.Context(), job(1, "true")))
+	_, err := impatient.SubmitApp(t.Context(), job(1, "true"))
+	c.refused(err, "of another cluster")
+}
+
+func TestARemovedReplicaStopsUnderALeaderThatItNeverKnew(t *testing.T) {
+	c := newCluster(t, 3)
+	c.verify()
+	removed := c.options["s1"]
+	c.retire("s1")
+	c.must(c.add("s4", c.newcomer("s4"), false))
+	must(c.admin.Transfer(t.Context(), &apipb.TransferRequest{To: "s4"}))
+	c.refused(Run(t.Context(), removed), "has been removed")
 }
 
 func TestAChangeThatWouldHarmTheClusterIsRefused(t *testing.T) {

@@ -43,6 +43,14 @@ func (r *replica) members() []member {
 	return members
 }
 
+// memberIDs is empty until the cluster is formed.
+func (r *replica) memberIDs() (ids []string) {
+	for _, server := range r.raft.GetConfiguration().Configuration().Servers {
+		ids = append(ids, string(server.ID))
+	}
+	return ids
+}
+
 func (r *replica) memberNamed(name string) (member, bool) {
 	for _, m := range r.members() {
 		if m.name == name {
@@ -92,9 +100,9 @@ func (r *replica) describeAll(ctx context.Context) []answer[*apipb.DescribeRespo
 	ctx, cancel := context.WithTimeout(ctx, describeLimit)
 	defer cancel()
 	answers := askAll(r,
-		func() (*apipb.DescribeResponse, error) { return r.Describe(), nil },
+		func() (*apipb.DescribeResponse, error) { return r.Describe(nil), nil },
 		func(peer apipb.PeersClient) (*apipb.DescribeResponse, error) {
-			return peer.Describe(ctx, &apipb.DescribeRequest{})
+			return peer.Describe(ctx, &apipb.DescribeRequest{Members: r.memberIDs()})
 		})
 	for i, a := range answers {
 		if a.err == nil && a.id != "" && a.value.GetId() != string(a.id) {

@@ -28,9 +28,10 @@ const (
 )
 
 // Describe implements rpc.Replica.
-func (r *replica) Describe() *apipb.DescribeResponse {
+func (r *replica) Describe(request *apipb.DescribeRequest) *apipb.DescribeResponse {
+	r.heedMembers(request.GetMembers())
 	described := &apipb.DescribeResponse{
-		Id: string(r.storage.id), Peers: r.peerList(), GossipAddress: r.gossip.Address(), Joining: r.Join,
+		Id: string(r.storage.id), Peers: r.peerList(), GossipAddress: r.gossip.Address(), Joining: r.Join, Members: r.memberIDs(),
 		Replica: &apipb.Replica{
 			Role: strings.ToLower(r.raft.State().String()), Healthy: r.Route().Ready(), Term: r.raft.CurrentTerm(),
 			LastIndex: r.raft.LastIndex(), CommitIndex: r.raft.CommitIndex(), AppliedIndex: r.fsm.Index(),
@@ -44,11 +45,9 @@ func (r *replica) Describe() *apipb.DescribeResponse {
 	}
 	// Raft has no other way to tell this, and always gives a number.
 	_, _ = fmt.Sscan(r.raft.Stats()["last_snapshot_index"], &described.Replica.SnapshotIndex)
-	for _, m := range r.members() {
-		if m.id != "" {
-			described.Members = append(described.Members, string(m.id))
-		}
-	}
+	r.routing.mu.Lock()
+	defer r.routing.mu.Unlock()
+	described.LeaderAddress = r.routing.leader.hostPort
 	return described
 }
 

@@ -23,10 +23,10 @@ const keptCheckpoints = 4
 
 // FSM implements raft.FSM. Apply returns nil, or the error that the batch met.
 type FSM struct {
-	logger hclog.Logger
-	halt   func(error)
-	now    atomic.Int64
-	index  atomic.Uint64
+	logger       hclog.Logger
+	halt         func(error)
+	now, founded atomic.Int64
+	index        atomic.Uint64
 
 	mu    sync.Mutex
 	image *Image
@@ -86,6 +86,7 @@ func decode(entry *raft.Log) (*logpb.Batch, error) {
 func (f *FSM) advance(index uint64) {
 	f.index.Store(index)
 	f.now.Store(f.image.State.Now)
+	f.founded.Store(f.image.State.Founded)
 	if f.advanced != nil {
 		close(f.advanced)
 		f.advanced = nil
@@ -127,6 +128,9 @@ func (f *FSM) Index() uint64 { return f.index.Load() }
 
 // Now is the latest time that the log has carried, in Unix milliseconds.
 func (f *FSM) Now() int64 { return f.now.Load() }
+
+// Founded is the cluster's identity, or 0.
+func (f *FSM) Founded() int64 { return f.founded.Load() }
 
 func (f *FSM) startCheckpoint(index uint64) {
 	c, image := &checkpoint{index: index, done: make(chan struct{})}, f.image.Clone()

@@ -28,7 +28,7 @@ type Replica interface {
 	// View is what WatchLeader sends.
 	View() *apipb.LeaderView
 	Status(context.Context) *apipb.StatusResponse
-	Describe() *apipb.DescribeResponse
+	Describe(*apipb.DescribeRequest) *apipb.DescribeResponse
 	Digest(ctx context.Context, index uint64) (string, error)
 	ReadLog(*apipb.ReadLogRequest) (*apipb.ReadLogResponse, error)
 	// The rest are called only while the replica leads.

@@ -62,8 +62,8 @@ type peersService struct {
 	replica Replica
 }
 
-func (p peersService) Describe(context.Context, *apipb.DescribeRequest) (*apipb.DescribeResponse, error) {
-	return p.replica.Describe(), nil
+func (p peersService) Describe(_ context.Context, request *apipb.DescribeRequest) (*apipb.DescribeResponse, error) {
+	return p.replica.Describe(request), nil
 }
 
 func (p peersService) Digest(ctx context.Context, request *apipb.DigestRequest) (*apipb.DigestResponse, error) {

@@ -107,7 +107,7 @@ func (s *Scheduler) refreshNode(n *node) {
 	offered := &n.Capacity
 	if n.Draining() {
 		// As in Hadoop, so that its free room is nobody's guarantee.
-		offered = new(n.Capacity.Sub(n.Free))
+		offered = new(n.Capacity.Sub(n.Free).Min(n.Capacity))
 	}
 	if p := n.partition; p != nil && (!n.Running() || p.label != n.Spec.GetLabel() || n.shape != n.Capacity || n.counted != *offered) {
 		s.count(n, -1)

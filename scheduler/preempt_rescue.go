@@ -47,6 +47,9 @@ func (r rescue) plan(books *books) *plan {
 	return pl
 }
 
+// beyondCalculator reports whether the plan counts resources that the configured calculator does not.
+func (pl *plan) beyondCalculator() bool { return pl.survey.calc != pl.calc }
+
 // owes reports whether, below their common ancestor, each queue of the victim is above its guarantee and each parent of the demand below.
 func (pl *plan) owes(v victim, d *demand, beside []victim) bool {
 	for sh := v.holder.leaf; !d.holder.leaf.within(sh); sh = sh.parent {

@@ -45,6 +45,16 @@ func TestCoresAreReclaimedUnderTheMemoryOnlyCalculator(t *testing.T) {
 	wantPreempted(c, []uint32{hog, waiting}, 16, 0)
 }
 
+func TestAnExcessOfCoresCostsNothingWhileOnlyMemoryIsShort(t *testing.T) {
+	c := preempting(t, []int{10, 10, 80})
+	c.Nodes(10, 10)
+	apps := []uint32{c.Start(JobOf("ana", "a", 10, Size(1, 8))), c.Job("cyd", "c", 87, 1)}
+	c.Live(time.Second)
+	c.Job("ben", "b", 10, 1)
+	c.Live(time.Minute)
+	wantPreempted(c, apps, 0, 0)
+}
+
 func TestManyWaitingJobsAndManyVictimsDoNotUseUpARound(t *testing.T) {
 	c := preempting(t, []int{50, 50})
 	c.Nodes(80, 64)

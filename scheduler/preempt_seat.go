@@ -131,6 +131,11 @@ func (pl *plan) seatOn(n *node, t *taker, d *demand, lead *victim) (seat, bool) 
 		free := here.free
 		for _, v := range pl.victimsOn(n) {
 			lacking := d.ask.Size.Minus(free).Min(d.ask.Size)
+			if pl.beyondCalculator() {
+				// An excess of cores or GPUs is a reason only where those are what the node lacks.
+				lacking = lacking.Min(v.donor.spare.Max(nothing))
+				lacking[resource.Memory] = 0
+			}
 			if lacking.Overlaps(&v.size) && (v.class != mastersOwn || lead.class == mastersOwn) && pl.mayTake(v, d, found.victims) {
 				found.victims, free = append(found.victims, v), free.Add(v.size)
 			}
@@ -241,8 +246,8 @@ func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used 
 			used = used.Sub(pl.askOf(r).Size)
 		}
 	}
-	if enough(used) {
-		return true
+	if enough(used) || pl.beyondCalculator() {
+		return enough(used)
 	}
 	for i := pl.leadFrom(0); i < len(pl.leads) && !enough(used); i = pl.leadFrom(i + 1) {
 		if v := *pl.leads[i]; pl.mayTake(v, d, found.victims) && counts(v.holder) {
@@ -267,7 +272,7 @@ func (pl *plan) wouldTurnTheTables(found seat, t *taker, d *demand) bool {
 		}
 		tolerated := t.leaf.guarantee.Scale(1 + pl.config.Preemption.DeadZone)
 		// Where a plan counts more resources than the calculator, the victim may have a claim by memory however much it keeps.
-		keepsEnough := pl.calc.Fits(&lost, &v.donor.spare) && pl.survey.calc == pl.calc
+		keepsEnough := pl.calc.Fits(&lost, &v.donor.spare) && !pl.beyondCalculator()
 		return (pl.survey.balance || pl.survey.above(t.has.Add(d.ask.Size), tolerated)) && !keepsEnough
 	})
 }

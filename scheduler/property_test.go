@@ -150,6 +150,10 @@ func TestPreemptionKillsOnlyForAnAskThatStartsAndComesToRest(t *testing.T) {
 		w.Amend("yarn.resourcemanager.scheduler.monitor.enable=true", "yarn.am.liveness-monitor.expiry-interval-ms=900000",
 			"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms=900000")
 		clear(w.Silent)
+		for node := range w.State().Nodes(0) {
+			// A drain stops containers for nobody's sake.
+			w.Must(w.DrainNode(node.Spec.GetName(), nil))
+		}
 		w.Live(2 * time.Second)
 		for second := range 200 {
 			w.Drain()

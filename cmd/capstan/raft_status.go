@@ -2,13 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"capstan/cmd/capstan/output"
 	"capstan/proto/apipb"
+	"capstan/rpc/client"
 	"capstan/rpc/wire"
 )
 
@@ -20,8 +23,15 @@ func raftStatusCommand() *cobra.Command {
 	watch := cmd.Flags().Bool("watch", false, "print it again every second, until interrupted")
 	return reporting(cmd, func(ctx context.Context, c call) error {
 		for {
-			if err := raftStatus(ctx, c, *watch); err != nil || !*watch || !wire.Pause(ctx, time.Second) {
+			err := raftStatus(ctx, c, *watch)
+			if !*watch || !errors.Is(err, client.ErrNoAnswer) && err != nil {
 				return err
+			}
+			if err != nil {
+				output.Error(os.Stderr, err)
+			}
+			if !wire.Pause(ctx, time.Second) {
+				return nil
 			}
 		}
 	})
@@ -74,17 +84,17 @@ func raftStatus(ctx context.Context, c call, stamped bool) error {
 		}
 		t.Line("%s", headline(status))
 		t.Line("")
-		t.Row("NAME", "ADDRESS", "ROLE", "VOTER", "HEALTHY", "TERM", "APPLIED", "LAG", "CONTACT", "SNAPSHOT", "STORAGE", "VERSION", "ERROR")
+		t.Row("NAME", "ADDRESS", "ROLE", "VOTER", "HEALTHY", "TERM", "LAST", "COMMIT", "APPLIED", "LAG", "CONTACT", "SNAPSHOT", "STORAGE", "VERSION", "ERROR")
 		for _, r := range replicas {
 			if r.Error != "" {
-				t.Row(r.Name, r.Address, r.Role, r.Voter, r.Healthy, "", "", "", "", "", "", "", r.Error)
+				t.Row(r.Name, r.Address, r.Role, r.Voter, r.Healthy, "", "", "", "", "", "", "", "", "", r.Error)
 				continue
 			}
 			contact := "never"
 			if r.LastContactMS >= 0 {
 				contact = (time.Duration(r.LastContactMS) * time.Millisecond).String()
 			}
-			t.Row(r.Name, r.Address, r.Role, r.Voter, r.Healthy, r.Term, r.AppliedIndex, r.Lag, contact, r.SnapshotIndex,
+			t.Row(r.Name, r.Address, r.Role, r.Voter, r.Healthy, r.Term, r.LastIndex, r.CommitIndex, r.AppliedIndex, r.Lag, contact, r.SnapshotIndex,
 				fmt.Sprintf("%.1fM", float64(r.StorageBytes)/(1<<20)), r.Version, r.Error)
 		}
 	})
@@ -99,6 +109,9 @@ func headline(status *apipb.StatusResponse) string {
 		if r.GetVoter() {
 			voters++
 		}
+	}
+	if voters == 0 {
+		return "Only a server that waits to be added has answered; list the cluster's others in --servers"
 	}
 	return fmt.Sprintf("No leader in term %d: there is no quorum until %d of the %d voters are in touch; start the unreachable ones on their data, or mend the network",
 		status.GetTerm(), voters/2+1, voters)

@@ -329,7 +329,9 @@ type LeaderView struct {
 	Replicas      map[string]string `protobuf:"bytes,4,rep,name=replicas,proto3" json:"replicas,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	GossipAddress string            `protobuf:"bytes,5,opt,name=gossip_address,json=gossipAddress,proto3" json:"gossip_address,omitempty"`
 	// The replica's clock, in Unix milliseconds.
-	Now           int64 `protobuf:"varint,6,opt,name=now,proto3" json:"now,omitempty"`
+	Now int64 `protobuf:"varint,6,opt,name=now,proto3" json:"now,omitempty"`
+	// The identity of its cluster, as in app ids; 0 until it knows.
+	Cluster       int64 `protobuf:"varint,7,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -402,6 +404,13 @@ func (x *LeaderView) GetGossipAddress() string {
 func (x *LeaderView) GetNow() int64 {
 	if x != nil {
 		return x.Now
+	}
+	return 0
+}
+
+func (x *LeaderView) GetCluster() int64 {
+	if x != nil {
+		return x.Cluster
 	}
 	return 0
 }
@@ -1043,7 +1052,9 @@ func (*RemoveReplicaResponse) Descriptor() ([]byte, []int) {
 }
 
 type DescribeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ids in the caller's Raft configuration, which tell a wiped replica what it was.
+	Members       []string `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1078,6 +1089,13 @@ func (*DescribeRequest) Descriptor() ([]byte, []int) {
 	return file_apipb_raft_proto_rawDescGZIP(), []int{17}
 }
 
+func (x *DescribeRequest) GetMembers() []string {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
 type DescribeResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Replica *Replica               `protobuf:"bytes,1,opt,name=replica,proto3" json:"replica,omitempty"`
@@ -1089,7 +1107,9 @@ type DescribeResponse struct {
 	Peers         []string `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
 	GossipAddress string   `protobuf:"bytes,5,opt,name=gossip_address,json=gossipAddress,proto3" json:"gossip_address,omitempty"`
 	// It was told to join a cluster, and will never form one.
-	Joining       bool `protobuf:"varint,6,opt,name=joining,proto3" json:"joining,omitempty"`
+	Joining bool `protobuf:"varint,6,opt,name=joining,proto3" json:"joining,omitempty"`
+	// The host:port of the leader that it follows.
+	LeaderAddress string `protobuf:"bytes,7,opt,name=leader_address,json=leaderAddress,proto3" json:"leader_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1164,6 +1184,13 @@ func (x *DescribeResponse) GetJoining() bool {
 		return x.Joining
 	}
 	return false
+}
+
+func (x *DescribeResponse) GetLeaderAddress() string {
+	if x != nil {
+		return x.LeaderAddress
+	}
+	return ""
 }
 
 type DigestRequest struct {
@@ -1283,7 +1310,7 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +
 	"\breplicas\x18\x03 \x03(\v2\x13.capstan.v1.ReplicaR\breplicas\x12-\n" +
 	"\x12tolerated_failures\x18\x04 \x01(\rR\x11toleratedFailures\"\x14\n" +
-	"\x12WatchLeaderRequest\"\x84\x02\n" +
+	"\x12WatchLeaderRequest\"\x9e\x02\n" +
 	"\n" +
 	"LeaderView\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -1291,7 +1318,8 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x06leader\x18\x03 \x01(\tR\x06leader\x12@\n" +
 	"\breplicas\x18\x04 \x03(\v2$.capstan.v1.LeaderView.ReplicasEntryR\breplicas\x12%\n" +
 	"\x0egossip_address\x18\x05 \x01(\tR\rgossipAddress\x12\x10\n" +
-	"\x03now\x18\x06 \x01(\x03R\x03now\x1a;\n" +
+	"\x03now\x18\x06 \x01(\x03R\x03now\x12\x18\n" +
+	"\acluster\x18\a \x01(\x03R\acluster\x1a;\n" +
 	"\rReplicasEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x0f\n" +
@@ -1333,15 +1361,17 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x05voter\x18\x01 \x01(\bR\x05voter\"*\n" +
 	"\x14RemoveReplicaRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x17\n" +
-	"\x15RemoveReplicaResponse\"\x11\n" +
-	"\x0fDescribeRequest\"\xc2\x01\n" +
+	"\x15RemoveReplicaResponse\"+\n" +
+	"\x0fDescribeRequest\x12\x18\n" +
+	"\amembers\x18\x01 \x03(\tR\amembers\"\xe9\x01\n" +
 	"\x10DescribeResponse\x12-\n" +
 	"\areplica\x18\x01 \x01(\v2\x13.capstan.v1.ReplicaR\areplica\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\amembers\x18\x03 \x03(\tR\amembers\x12\x14\n" +
 	"\x05peers\x18\x04 \x03(\tR\x05peers\x12%\n" +
 	"\x0egossip_address\x18\x05 \x01(\tR\rgossipAddress\x12\x18\n" +
-	"\ajoining\x18\x06 \x01(\bR\ajoining\"%\n" +
+	"\ajoining\x18\x06 \x01(\bR\ajoining\x12%\n" +
+	"\x0eleader_address\x18\a \x01(\tR\rleaderAddress\"%\n" +
 	"\rDigestRequest\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\"(\n" +
 	"\x0eDigestResponse\x12\x16\n" +

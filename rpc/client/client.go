@@ -61,6 +61,8 @@ type Client struct {
 	mu       sync.Mutex
 	replicas []*replica
 	target   *target
+	// cluster is the identity of the first that calls went to. They never go to another.
+	cluster int64
 	// changed is closed and replaced whenever a replica's view changes.
 	changed chan struct{}
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,9 +38,16 @@ func (c *Client) Diagnose() string {
 			newest = r
 		}
 	}
+	failing := func(why error) int {
+		return slices.IndexFunc(c.replicas, func(r *replica) bool { return errors.Is(r.err, why) })
+	}
 	switch refusing := slices.IndexFunc(c.replicas, (*replica).failsTLS); {
 	case newest == nil && refusing >= 0:
 		return c.replicas[refusing].tlsAdvice()
+	case newest == nil && failing(errStranger) >= 0:
+		return fmt.Sprintf("the server at %s is now of another cluster; if that is meant, start this program again", c.replicas[failing(errStranger)].address)
+	case newest == nil && failing(errUnsure) >= 0:
+		return "the replicas have had no quorum since they started; see `capstan raft status`"
 	case newest == nil:
 		return fmt.Sprintf("no server answers at %s; check that the servers run, and their addresses", strings.Join(silent, ", "))
 	case newest.view.GetLeader() != "":

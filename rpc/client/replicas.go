@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,11 @@ const (
 	rewatchPause   = 50 * time.Millisecond
 )
 
-var errSilent = errors.New("it has gone silent")
+var (
+	errSilent   = errors.New("it has gone silent")
+	errUnsure   = errors.New("it has had no quorum since it started")
+	errStranger = errors.New("it is of another cluster")
+)
 
 // replica is what the client knows of one server. The client's mutex guards all but address and conn.
 type replica struct {
@@ -114,6 +119,18 @@ func (c *Client) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
+	if c.target != nil {
+		c.cluster = cmp.Or(c.cluster, c.target.view.GetCluster())
+	}
+	for _, r := range c.replicas {
+		switch other := r.view.GetCluster(); {
+		case r.view == nil || c.cluster == 0 || other == c.cluster:
+		case other == 0:
+			r.view, r.err = nil, errUnsure
+		default:
+			r.view, r.err = nil, errStranger
+		}
+	}
 	var best *replica
 	if c.target != nil && c.target.view != nil {
 		best = c.target.replica
@@ -130,6 +147,7 @@ func (c *Client) update(change func()) {
 	if c.target == nil && best != nil && !c.awaitsLeaderOf(best) {
 		c.target = &target{replica: best}
 		c.target.ctx, c.target.abandon = context.WithCancel(c.ctx)
+		c.cluster = cmp.Or(c.cluster, best.view.GetCluster())
 	}
 	close(c.changed)
 	c.changed = make(chan struct{})
@@ -148,10 +166,11 @@ func (r *replica) rank() uint64 {
 	}
 }
 
+// awaitsLeaderOf reports whether a first connection is still awaited: to the replica's leader or, if it knows none, to any other.
 func (c *Client) awaitsLeaderOf(r *replica) bool {
 	address := r.view.GetReplicas()[r.view.GetLeader()]
 	return r.view.GetLeader() != r.view.GetName() &&
-		slices.ContainsFunc(c.replicas, func(other *replica) bool { return other.address == address && other.awaited })
+		slices.ContainsFunc(c.replicas, func(other *replica) bool { return other.awaited && (address == "" || other.address == address) })
 }
 
 func (c *Client) awaitTarget(ctx context.Context) (*target, error) {
