@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -106,6 +107,8 @@ type routing struct {
 	term       uint64
 	leader     member
 	spell      *leader.Leader
+	// members is here so that clients hear of a new replica at once.
+	members []member
 }
 
 // followRaft keeps the route up to date. Raft announces no change of term alone, hence the ticker.
@@ -141,14 +144,14 @@ func (r *replica) reroute() {
 	if leading.id != id {
 		leading = member{id: id}
 	}
-	spell := r.leading.Load()
+	spell, members := r.leading.Load(), r.members()
 	if now.invalidate != nil {
-		if term == now.term && leading == now.leader && spell == now.spell {
+		if term == now.term && leading == now.leader && spell == now.spell && slices.Equal(members, now.members) {
 			return
 		}
 		defer now.invalidate()
 	}
-	now.term, now.leader, now.spell, now.route = term, leading, spell, rpc.Route{}
+	now.term, now.leader, now.spell, now.members, now.route = term, leading, spell, members, rpc.Route{}
 	now.route.Valid, now.invalidate = context.WithCancel(context.Background())
 	if id == r.storage.id && spell != nil {
 		now.route.Leader = spell

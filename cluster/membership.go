@@ -39,7 +39,7 @@ func (r *replica) AddReplica(ctx context.Context, l rpc.Leader, request *apipb.A
 	if caughtUp, err := r.awaitCatchingUp(ctx, l, newcomer); !caughtUp {
 		return false, err
 	}
-	err = changed(ctx, r.raft.AddVoter(newcomer.id, raftAddress(newcomer.id, newcomer.hostPort), 0, 0))
+	err = r.changed(ctx, r.raft.AddVoter(newcomer.id, raftAddress(newcomer.id, newcomer.hostPort), 0, 0))
 	return err == nil, err
 }
 
@@ -98,7 +98,7 @@ func (r *replica) admit(ctx context.Context, newcomer member, replace bool) erro
 			return err
 		}
 	}
-	return changed(ctx, r.raft.AddNonvoter(newcomer.id, raftAddress(newcomer.id, newcomer.hostPort), 0, 0))
+	return r.changed(ctx, r.raft.AddNonvoter(newcomer.id, raftAddress(newcomer.id, newcomer.hostPort), 0, 0))
 }
 
 // awaitCatchingUp reports whether a member reaches the leader's present state within most of the caller's time.
@@ -131,7 +131,7 @@ func (r *replica) RemoveReplica(ctx context.Context, name string) error {
 		return r.remove(ctx, m)
 	}
 	// An earlier call's change shows before it is committed.
-	return changed(ctx, r.raft.Barrier(0))
+	return r.changed(ctx, r.raft.Barrier(0))
 }
 
 func (r *replica) remove(ctx context.Context, m member) error {
@@ -143,7 +143,7 @@ func (r *replica) remove(ctx context.Context, m member) error {
 		next := slices.IndexFunc(others, func(described *apipb.Replica) bool { return described.GetVoter() && described.GetHealthy() })
 		return r.Transfer(ctx, others[next].GetName())
 	}
-	return changed(ctx, r.raft.RemoveServer(m.id, 0, 0))
+	return r.changed(ctx, r.raft.RemoveServer(m.id, 0, 0))
 }
 
 // awaitQuorumWithout describes the other replicas. Just after an election or a restart, they need a moment to look healthy.
@@ -157,8 +157,9 @@ func (r *replica) awaitQuorumWithout(ctx context.Context, m member) []*apipb.Rep
 }
 
 // changed waits for a change of members. If the leadership is lost meanwhile, the next leader repeats the call.
-func changed(ctx context.Context, future raft.Future) error {
+func (r *replica) changed(ctx context.Context, future raft.Future) error {
 	err := await(ctx, future)
+	r.reroute()
 	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipLost) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
 		return rpc.ErrNotLeading
 	}
