@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"capstan/proto/logpb"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
@@ -41,15 +42,17 @@ func (p *partition) wanted(pass pass) bool { return len(p.shares) > 0 && p.share
 type node struct {
 	*state.Node
 	pulse
-	slot int
-	// partition, shape and counted are where, how large, and with what part of that in the totals, the index has it.
-	partition      *partition
-	shape, counted resource.Vector
-	open           bool
+	slot      int
+	partition *partition
+	// described is the description that was counted, or nil if every change may alter the count.
+	described *logpb.NodeAdded
+	open      bool
 	// allocated is the memory by which byUsage has ranked it.
 	allocated int64
 	changed   uint64
 	stale     bool
+	// shape is its size in the index, and counted the part of that which is in the totals.
+	shape, counted resource.Vector
 }
 
 func (n *node) before(other *node) bool {
@@ -104,14 +107,8 @@ func (s *Scheduler) touchNode(n *node) { mark(&s.staleNodes, n, &n.stale) }
 func (s *Scheduler) refreshNode(n *node) {
 	n.stale, n.changed = false, s.nextVersion()
 	s.setOpen(n, false)
-	offered := &n.Capacity
-	if n.Draining() {
-		// As in Hadoop, so that its free room is nobody's guarantee.
-		offered = new(n.Capacity.Sub(n.Free).Min(n.Capacity))
-	}
-	if p := n.partition; p != nil && (!n.Running() || p.label != n.Spec.GetLabel() || n.shape != n.Capacity || n.counted != *offered) {
-		s.count(n, -1)
-		n.partition = nil
+	if !n.Running() || n.described != n.Spec || n.Draining() {
+		s.recountNode(n)
 	}
 	if !n.Running() {
 		s.ripe.set(n.slot, false)
@@ -119,15 +116,28 @@ func (s *Scheduler) refreshNode(n *node) {
 		delete(s.nodes, n.Number)
 		return
 	}
-	if n.partition == nil {
-		n.partition, n.shape, n.counted = s.partitionOf(n.Spec.GetLabel()), n.Capacity, *offered
-		s.count(n, 1)
-	}
 	s.ripe.set(n.slot, s.ripeReservation(n) >= 0)
 	s.setOpen(n, len(n.Reservations) == 0 && !n.Draining() && s.calc.Step.FitsIn(&n.Free))
 	if s.config.Async.MultiNode {
 		// A visit then covers the whole partition, so any node's change is news for it.
 		n.partition.opened = n.changed
+	}
+}
+
+// recountNode brings the totals of the partitions into line with a node.
+func (s *Scheduler) recountNode(n *node) {
+	offered := n.Capacity
+	if n.described = n.Spec; n.Draining() {
+		// As in Hadoop, so that its free room is nobody's guarantee.
+		offered, n.described = n.Capacity.Sub(n.Free).Min(n.Capacity), nil
+	}
+	if p := n.partition; p != nil && (!n.Running() || p.label != n.Spec.GetLabel() || n.shape != n.Capacity || n.counted != offered) {
+		s.count(n, -1)
+		n.partition = nil
+	}
+	if n.partition == nil && n.Running() {
+		n.partition, n.shape, n.counted = s.partitionOf(n.Spec.GetLabel()), n.Capacity, offered
+		s.count(n, 1)
 	}
 }
 
