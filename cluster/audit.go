@@ -1,9 +1,12 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -17,6 +20,12 @@ const looksPerAudit = 60
 
 // audit has the leader put a checkpoint in the log now and then, and compares this replica's digest there with the others'.
 func (r *replica) audit() {
+	build, err := hashOwnBinary()
+	if err != nil {
+		r.Logger.Warn("this replica's state will not be compared with the others'", "error", err)
+		return
+	}
+	r.build.Store(&build)
 	compared, due := uint64(0), time.Now().Add(r.AuditInterval)
 	for wire.Pause(r.ctx, r.AuditInterval/looksPerAudit) {
 		if l := r.leading.Load(); l != nil && time.Now().After(due) && r.fsm.Index() > r.fsm.LastCheckpoint() {
@@ -24,7 +33,7 @@ func (r *replica) audit() {
 			_, _ = l.Checkpoint(r.ctx)
 		}
 		if index := r.fsm.LastCheckpoint(); index > compared {
-			if err := r.compareAt(index); err != nil {
+			if err := r.compareAt(index, build); err != nil {
 				r.halt(errors.Join(err, os.WriteFile(filepath.Join(r.DataDir, divergedFile), []byte(err.Error()), 0o600)))
 			}
 			compared, due = index, time.Now().Add(r.AuditInterval)
@@ -32,8 +41,22 @@ func (r *replica) audit() {
 	}
 }
 
+func hashOwnBinary() ([]byte, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	binary, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	hash := sha256.New()
+	_, err = io.Copy(hash, binary)
+	return hash.Sum(nil), errors.Join(err, binary.Close())
+}
+
 // compareAt fails if a majority of the voters agree on a digest other than this replica's.
-func (r *replica) compareAt(index uint64) error {
+func (r *replica) compareAt(index uint64, build []byte) error {
 	ctx, cancel := context.WithTimeout(r.ctx, min(digestLimit, max(r.AuditInterval, describeLimit)))
 	defer cancel()
 	own, err := r.Digest(ctx, index)
@@ -43,7 +66,7 @@ func (r *replica) compareAt(index uint64) error {
 	answers := askAll(r, func() (string, error) { return own, nil }, func(peer apipb.PeersClient) (string, error) {
 		// Protobuf promises the same bytes only within one build.
 		described, err := peer.Describe(ctx, &apipb.DescribeRequest{})
-		if err != nil || described.GetReplica().GetVersion() != version() {
+		if err != nil || !bytes.Equal(described.GetBuild(), build) {
 			return "", err
 		}
 		return digestAt(ctx, index)(peer)

@@ -41,6 +41,8 @@ type replica struct {
 	// leading is set during a spell of leadership.
 	leading atomic.Pointer[leader.Leader]
 	routing routing
+	// build is the hash of this binary. A version does not tell builds apart, since it may be just "(devel)".
+	build atomic.Pointer[[]byte]
 	// changing has one token, since Raft cannot make a change of members depend on the one before.
 	changing *semaphore.Weighted
 }

@@ -38,6 +38,9 @@ func (r *replica) Describe(request *apipb.DescribeRequest) *apipb.DescribeRespon
 			StorageBytes: r.storage.size(), LastContactMs: -1, Version: version(),
 		},
 	}
+	if build := r.build.Load(); build != nil {
+		described.Build = *build
+	}
 	if contact := r.raft.LastContact(); r.raft.State() == raft.Leader {
 		described.Replica.LastContactMs = 0
 	} else if !contact.IsZero() {
@@ -51,7 +54,7 @@ func (r *replica) Describe(request *apipb.DescribeRequest) *apipb.DescribeRespon
 	return described
 }
 
-// version names the commit that the binary was built from.
+// version is what the Go tool has stamped on the binary.
 func version() string {
 	if build, known := debug.ReadBuildInfo(); known {
 		return build.Main.Version

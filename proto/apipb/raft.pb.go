@@ -1110,6 +1110,8 @@ type DescribeResponse struct {
 	Joining bool `protobuf:"varint,6,opt,name=joining,proto3" json:"joining,omitempty"`
 	// The host:port of the leader that it follows.
 	LeaderAddress string `protobuf:"bytes,7,opt,name=leader_address,json=leaderAddress,proto3" json:"leader_address,omitempty"`
+	// The SHA-256 of its binary; empty until it has been read.
+	Build         []byte `protobuf:"bytes,8,opt,name=build,proto3" json:"build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1191,6 +1193,13 @@ func (x *DescribeResponse) GetLeaderAddress() string {
 		return x.LeaderAddress
 	}
 	return ""
+}
+
+func (x *DescribeResponse) GetBuild() []byte {
+	if x != nil {
+		return x.Build
+	}
+	return nil
 }
 
 type DigestRequest struct {
@@ -1363,7 +1372,7 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x17\n" +
 	"\x15RemoveReplicaResponse\"+\n" +
 	"\x0fDescribeRequest\x12\x18\n" +
-	"\amembers\x18\x01 \x03(\tR\amembers\"\xe9\x01\n" +
+	"\amembers\x18\x01 \x03(\tR\amembers\"\xff\x01\n" +
 	"\x10DescribeResponse\x12-\n" +
 	"\areplica\x18\x01 \x01(\v2\x13.capstan.v1.ReplicaR\areplica\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -1371,7 +1380,8 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x05peers\x18\x04 \x03(\tR\x05peers\x12%\n" +
 	"\x0egossip_address\x18\x05 \x01(\tR\rgossipAddress\x12\x18\n" +
 	"\ajoining\x18\x06 \x01(\bR\ajoining\x12%\n" +
-	"\x0eleader_address\x18\a \x01(\tR\rleaderAddress\"%\n" +
+	"\x0eleader_address\x18\a \x01(\tR\rleaderAddress\x12\x14\n" +
+	"\x05build\x18\b \x01(\fR\x05build\"%\n" +
 	"\rDigestRequest\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\"(\n" +
 	"\x0eDigestResponse\x12\x16\n" +
