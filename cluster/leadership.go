@@ -105,10 +105,20 @@ type routing struct {
 	route      rpc.Route
 	invalidate context.CancelFunc
 	term       uint64
-	leader     member
+	leader     raft.ServerID
 	spell      *leader.Leader
 	// members is here so that clients hear of a new replica at once.
 	members []member
+}
+
+// leaderAddress goes by the members, since the address that a leader gives for itself may be a wildcard.
+func (now *routing) leaderAddress() string {
+	for _, m := range now.members {
+		if m.id != "" && m.id == now.leader {
+			return m.hostPort
+		}
+	}
+	return ""
 }
 
 // followRaft keeps the route up to date. Raft announces no change of term alone, hence the ticker.
@@ -139,24 +149,19 @@ func (r *replica) reroute() {
 	// The term comes first: a new leader beside an old term is soon corrected, but the reverse would mislead clients.
 	term := r.raft.CurrentTerm()
 	_, id := r.raft.LeaderWithID()
-	// The address that a leader gives for itself may be a wildcard.
-	leading, _ := r.memberNamed(nameOf(id))
-	if leading.id != id {
-		leading = member{id: id}
-	}
 	spell, members := r.leading.Load(), r.members()
 	if now.invalidate != nil {
-		if term == now.term && leading == now.leader && spell == now.spell && slices.Equal(members, now.members) {
+		if term == now.term && id == now.leader && spell == now.spell && slices.Equal(members, now.members) {
 			return
 		}
 		defer now.invalidate()
 	}
-	now.term, now.leader, now.spell, now.members, now.route = term, leading, spell, members, rpc.Route{}
+	now.term, now.leader, now.spell, now.members, now.route = term, id, spell, members, rpc.Route{}
 	now.route.Valid, now.invalidate = context.WithCancel(context.Background())
 	if id == r.storage.id && spell != nil {
 		now.route.Leader = spell
-	} else if leading.hostPort != "" && id != r.storage.id {
-		now.route.Remote = r.peers.conn(leading.hostPort)
+	} else if address := now.leaderAddress(); address != "" && id != r.storage.id {
+		now.route.Remote = r.peers.conn(address)
 	}
 	r.api.SetReady(now.route.Ready())
 }
@@ -176,6 +181,6 @@ func (r *replica) View() *apipb.LeaderView {
 	}
 	r.routing.mu.Lock()
 	defer r.routing.mu.Unlock()
-	view.Term, view.Leader = r.routing.term, nameOf(r.routing.leader.id)
+	view.Term, view.Leader = r.routing.term, nameOf(r.routing.leader)
 	return view
 }

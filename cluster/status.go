@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -50,17 +51,17 @@ func (r *replica) Describe(request *apipb.DescribeRequest) *apipb.DescribeRespon
 	_, _ = fmt.Sscan(r.raft.Stats()["last_snapshot_index"], &described.Replica.SnapshotIndex)
 	r.routing.mu.Lock()
 	defer r.routing.mu.Unlock()
-	described.LeaderAddress = r.routing.leader.hostPort
+	described.LeaderAddress = r.routing.leaderAddress()
 	return described
 }
 
 // version is what the Go tool has stamped on the binary.
-func version() string {
+var version = sync.OnceValue(func() string {
 	if build, known := debug.ReadBuildInfo(); known {
 		return build.Main.Version
 	}
 	return ""
-}
+})
 
 // Status implements rpc.Replica.
 func (r *replica) Status(ctx context.Context) *apipb.StatusResponse {
@@ -161,11 +162,11 @@ func (r *replica) Transfer(ctx context.Context, to string) error {
 		return fmt.Errorf("%w: there is no replica named %.80q; see `capstan raft status`", scheduler.ErrInvalid, to)
 	}
 	if replicas[at].GetError() != "" {
-		return fmt.Errorf("%w: %s cannot lead, as it is unreachable; start it, or choose another", scheduler.ErrRefused, to)
+		return refusef("%s cannot lead, as it is unreachable; start it, or choose another", to)
 	}
 	m, known := r.memberNamed(to)
 	if !known || !m.voter {
-		return fmt.Errorf("%w: %s cannot lead, as it has no vote; finish `capstan raft add`, or choose another", scheduler.ErrRefused, to)
+		return refusef("%s cannot lead, as it has no vote; finish `capstan raft add`, or choose another", to)
 	}
 	err := await(ctx, r.raft.LeadershipTransferToServer(m.id, raftAddress(m.id, m.hostPort)))
 	if err == nil || errors.Is(err, raft.ErrLeadershipTransferInProgress) || r.raft.State() != raft.Leader {

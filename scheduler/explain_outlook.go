@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
-
-const preemptionPrefix = "yarn.resourcemanager.monitor.capacity.preemption."
 
 // outlook says how an ask in a full cluster will get its room.
 func (s *Scheduler) outlook(c *claim, ask *state.Ask) string {
@@ -42,10 +41,10 @@ func (s *Scheduler) outlook(c *claim, ask *state.Ask) string {
 func (s *Scheduler) preemptionObstacle(taker *share) string {
 	settings, byAllResources := s.config.Preemption, resource.Calculator{Dominant: true}
 	if settings.ObserveOnly {
-		return "preemption only observes; unset " + preemptionPrefix + "observe_only"
+		return "preemption only observes; unset " + config.PreemptionPrefix + "observe_only"
 	}
 	obstacle := fmt.Sprintf("no other queue is more than %.4g%% above its guarantee without a parent that covers it; wait for containers to end, or lower %smax_ignored_over_capacity",
-		100*settings.DeadZone, preemptionPrefix)
+		100*settings.DeadZone, config.PreemptionPrefix)
 	budget := s.roundBudget()
 	for _, leaf := range taker.partition.shares {
 		switch {
@@ -56,7 +55,7 @@ func (s *Scheduler) preemptionObstacle(taker *share) string {
 			return ""
 		default:
 			obstacle = fmt.Sprintf("the containers of queue %s are each larger than the %s that a round of preemption may take; raise %stotal_preemption_per_round",
-				leaf.queue.Path, s.counted(budget), preemptionPrefix)
+				leaf.queue.Path, s.counted(budget), config.PreemptionPrefix)
 		}
 	}
 	return obstacle

@@ -124,7 +124,7 @@ func (r *round) preemptIn(p *partition) {
 // betweenQueues makes a plan in which leaves above their ideal give to leaves below theirs.
 func (r *round) betweenQueues(v *survey, books *books) *plan {
 	settings := r.config.Preemption
-	pl := &plan{books: books, survey: v, wait: settings.Wait.Milliseconds(), donors: map[*app]*donor{}}
+	pl := books.newPlan(v)
 	if v.balance {
 		pl.wait = settings.BalanceWait.Milliseconds()
 	}

@@ -20,7 +20,8 @@ type dealt struct {
 func (r *round) withinQueue(v *survey, leaf *standing, books *books) *plan {
 	settings := r.config.Preemption.IntraQueue
 	apps, limits := r.deal(v, leaf, books)
-	pl := &plan{books: books, survey: v, wait: r.config.Preemption.Wait.Milliseconds(), donors: map[*app]*donor{}, within: leaf.share, userLimits: limits}
+	pl := books.newPlan(v)
+	pl.within, pl.userLimits = leaf.share, limits
 
 	allowance := leaf.guarantee.Scale(settings.Limit).Minus(books.taken[leaf.share])
 	users := map[*holder]*donor{}

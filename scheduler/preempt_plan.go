@@ -73,11 +73,12 @@ const (
 	leadsPerDonor = 16
 )
 
+func (b *books) newPlan(v *survey) *plan {
+	return &plan{books: b, survey: v, wait: b.config.Preemption.Wait.Milliseconds(), donors: map[*app]*donor{}, order: map[*app]int{}}
+}
+
 // addDonor takes the donor's apps in serving order.
 func (pl *plan) addDonor(d *donor, apps []*app) {
-	if pl.order == nil {
-		pl.order = map[*app]int{}
-	}
 	for _, a := range slices.Backward(apps) {
 		pl.donors[a], pl.order[a] = d, len(pl.order)
 		if leaf := a.queue.shareIn(pl.partition); pl.within == nil {

@@ -31,7 +31,8 @@ func (r *round) rescues(v *survey, books *books) []rescue {
 }
 
 func (r rescue) plan(books *books) *plan {
-	pl := &plan{books: books, survey: r.survey, wait: r.config.Preemption.Wait.Milliseconds(), donors: map[*app]*donor{}, rescue: true}
+	pl := books.newPlan(r.survey)
+	pl.rescue = true
 	for _, leaf := range r.leaves {
 		if due, has := r.due[leaf], books.allocatedIn(leaf.share); r.above(due, has) && !books.served[leaf.share] {
 			pl.addTaker(&taker{leaf: leaf, has: has, limit: r.smaller(due, leaf.guarantee)}, leaf.claims[own])

@@ -114,8 +114,8 @@ var clusterKeys = append(quiet(
 	prefix+"user-metrics.enable", prefix+"queue.auto.refresh.monitoring-interval", "yarn.node-labels.enabled",
 	"yarn.webservice.mutation-api.version", prefix+"yarn.webservice.mutation-api.version",
 	prefix+nodeSorting+".*.sorting-interval.ms", prefix+"skip-allocate-on-nodes-with-reserved-containers",
-	keyPreemption+"select_based_on_reserved_containers", keyPreemption+"additional_res_balance_based_on_reserved_containers",
-	keyPreemption+"conservative-drf", keyPreemption+"intra-queue-preemption.conservative-drf",
+	PreemptionPrefix+"select_based_on_reserved_containers", PreemptionPrefix+"additional_res_balance_based_on_reserved_containers",
+	PreemptionPrefix+"conservative-drf", PreemptionPrefix+"intra-queue-preemption.conservative-drf",
 	keyPriorityPreemption+"enabled", keyPriorityPreemption+"reserved-container-delay-ms"),
 
 	known(keyPriorityPreemption+"allow-move-reservation", noMoves, "false"),
@@ -156,7 +156,7 @@ func (k knownKey) changesNothing(value string) bool {
 }
 
 // schedulerPrefixes take in misspelt keys too, so that they get their warning.
-var schedulerPrefixes = []string{prefix, "yarn.scheduler.min", "yarn.scheduler.max", keyResourceTypes, keyPreemption, "capstan."}
+var schedulerPrefixes = []string{prefix, "yarn.scheduler.min", "yarn.scheduler.max", keyResourceTypes, PreemptionPrefix, "capstan."}
 
 // concernsScheduler tells the scheduler's keys from the rest of yarn-site.xml.
 func concernsScheduler(key string) bool {

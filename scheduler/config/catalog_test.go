@@ -20,7 +20,7 @@ func documented(t *testing.T) map[string]string {
 		for _, match := range key.FindAllStringSubmatch(cells[1], -1) {
 			name := placeholder.ReplaceAllString(match[1], "*")
 			if rest, ok := strings.CutPrefix(name, "PRE."); ok {
-				name = keyPreemption + rest
+				name = PreemptionPrefix + rest
 			}
 			statuses[name] = cells[2]
 		}

@@ -160,7 +160,7 @@ func TestWarnings(t *testing.T) {
 		"user.ana.max-parallel-apps=0":                                         "no app that it covers ever starts",
 		keyPerRound + "=0.5":                                                   "nothing is preempted, until " + keyMonitors,
 		keyMonitorPolicies + "=my.Monitor":                                     "names my.Monitor, which Capstan does not run",
-		keyPreemption + "observe-only=true":                                    "did you mean " + keyObserveOnly,
+		PreemptionPrefix + "observe-only=true":                                 "did you mean " + keyObserveOnly,
 		"root.b.reservable=true":                                               "advance booking",
 		"workflow-priority-mappings=w:root.b:2":                                "apps have no tags",
 		"yarn.resourcemanager.placement-constraints.handler=scheduler":         "placement constraints are not supported",
@@ -191,7 +191,7 @@ func TestHarmlessSettingsPassInSilence(t *testing.T) {
 		"root.capacity=100.0; root.b.acl_submit_applications=*; queue-mappings=  ; node-locality-delay=40",
 		"root.b.maximum-application-lifetime=-1; root.b.disable_preemption=FALSE; root.a.user-limit-factor=1.0",
 		"root.b.ordering-policy=fifo-for-pending-apps; root.a.x.disable_preemption=true; root.b.maximum-capacity=100",
-		keyMonitors + "=true;" + keyPreemption + "conservative-drf=true;" + keyPreemptionWait + "=0",
+		keyMonitors + "=true;" + PreemptionPrefix + "conservative-drf=true;" + keyPreemptionWait + "=0",
 		"root.b.auto-queue-creation-v2.enabled=true; root.b.auto-queue-creation-v2.template.ordering-policy=fair; root.b.ana.capacity=3w",
 		"schedule-asynchronously.scheduling-interval-ms=10; yarn.resource-types=yarn.io/gpu",
 	} {

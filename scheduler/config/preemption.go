@@ -68,9 +68,9 @@ func (p *parser) readPreemption() {
 
 	switch {
 	case !monitors:
-		p.noteIdle("no effect, and nothing is preempted, until "+keyMonitors+" is true", keyPreemption, keyLazyPreemption)
+		p.noteIdle("no effect, and nothing is preempted, until "+keyMonitors+" is true", PreemptionPrefix, keyLazyPreemption)
 	case !preempts:
-		p.noteIdle("no effect, and nothing is preempted, until "+keyMonitorPolicies+" lists "+preemptionPolicy, keyPreemption, keyLazyPreemption)
+		p.noteIdle("no effect, and nothing is preempted, until "+keyMonitorPolicies+" lists "+preemptionPolicy, PreemptionPrefix, keyLazyPreemption)
 	case c.PerRound == 0:
 		p.warn(keyPerRound, "is 0, so nothing is preempted; raise it")
 	case c.Damping == 0:
