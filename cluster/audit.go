@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"capstan/proto/apipb"
@@ -31,17 +32,21 @@ func (r *replica) audit() {
 		if l := r.leading.Load(); l != nil && time.Now().After(due) && r.fsm.Index() > r.fsm.LastCheckpoint() {
 			// If this fails, the next leader takes it up.
 			_, _ = l.Checkpoint(r.ctx)
+			due = time.Now().Add(r.AuditInterval)
 		}
 		if index := r.fsm.LastCheckpoint(); index > compared {
-			if err := r.compareAt(index, build); err != nil {
+			confirmed, err := r.compareAt(index, build)
+			if err != nil {
 				r.halt(errors.Join(err, os.WriteFile(filepath.Join(r.DataDir, divergedFile), []byte(err.Error()), 0o600)))
 			}
-			compared, due = index, time.Now().Add(r.AuditInterval)
+			if confirmed {
+				compared = index
+			}
 		}
 	}
 }
 
-func hashOwnBinary() ([]byte, error) {
+var hashOwnBinary = sync.OnceValues(func() ([]byte, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -53,15 +58,16 @@ func hashOwnBinary() ([]byte, error) {
 	hash := sha256.New()
 	_, err = io.Copy(hash, binary)
 	return hash.Sum(nil), errors.Join(err, binary.Close())
-}
+})
 
 // compareAt fails if a majority of the voters agree on a digest other than this replica's.
-func (r *replica) compareAt(index uint64, build []byte) error {
+// Without a majority either way it is tried again, since an idle cluster makes no further checkpoint.
+func (r *replica) compareAt(index uint64, build []byte) (confirmed bool, err error) {
 	ctx, cancel := context.WithTimeout(r.ctx, min(digestLimit, max(r.AuditInterval, describeLimit)))
 	defer cancel()
 	own, err := r.Digest(ctx, index)
 	if err != nil {
-		return nil
+		return false, nil
 	}
 	answers := askAll(r, func() (string, error) { return own, nil }, func(peer apipb.PeersClient) (string, error) {
 		// Protobuf promises the same bytes only within one build.
@@ -74,16 +80,18 @@ func (r *replica) compareAt(index uint64, build []byte) error {
 	voters, holders := 0, map[string][]string{}
 	for _, a := range answers {
 		if a.voter {
-			if voters++; a.value != "" && a.value != own {
+			if voters++; a.value != "" {
 				holders[a.value] = append(holders[a.value], a.name)
 			}
 		}
 	}
+	agreeing := len(holders[own])
+	delete(holders, own)
 	for _, names := range holders {
 		if len(names) > voters/2 {
-			return fmt.Errorf("the state of this server differs from that of %v at index %d; keep its data directory for study, and replace it with `capstan raft replace`", names, index)
+			return false, fmt.Errorf("the state of this server differs from that of %v at index %d; keep its data directory for study, and replace it with `capstan raft replace`", names, index)
 		}
 		r.Logger.Error("the state of other replicas differs from this one's", "replicas", names, "index", index)
 	}
-	return nil
+	return agreeing > voters/2, nil
 }

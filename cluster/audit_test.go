@@ -27,8 +27,8 @@ func TestAReplicaWhoseStateDiffersStopsAndStaysStopped(t *testing.T) {
 	}
 	c.must(bolt.Close())
 
-	c.refused(Run(t.Context(), c.options[victim]), "the state of this server differs")
-	c.refused(Run(t.Context(), c.options[victim]), "data directory "+c.options[victim].DataDir+": the state")
+	c.refused(c.runUntilItStops(c.options[victim]), "the state of this server differs")
+	c.refused(c.runUntilItStops(c.options[victim]), "data directory "+c.options[victim].DataDir+": the state")
 	must(c.admin.SubmitApp(t.Context(), job(1, "true")))
 }
 

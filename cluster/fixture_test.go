@@ -78,6 +78,13 @@ func (c *testCluster) start(name string) {
 	c.t.Cleanup(func() { c.must(stop()) })
 }
 
+// runUntilItStops returns nil if the replica does not stop by itself.
+func (c *testCluster) runUntilItStops(options Options) error {
+	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	defer cancel()
+	return Run(ctx, options)
+}
+
 func (c *testCluster) stop(name string) { c.must(c.stops[name]()) }
 
 func (c *testCluster) must(err error) {

@@ -19,8 +19,8 @@ const (
 	meetingPause = 2 * time.Second
 	// callingPause is the pause while a member is unreachable, so that it is called as soon as it is back.
 	callingPause = 100 * time.Millisecond
-	// loneWait is how long a new cluster of one listens for such a call. It is above gRPC's longest back-off.
-	loneWait = 1500 * time.Millisecond
+	// loneWait is how long a new cluster of one listens for such a call. A caller may be in its longer pause, or in gRPC's back-off.
+	loneWait = meetingPause + describeLimit
 )
 
 // errNotYet marks a reason to wait before forming the cluster.

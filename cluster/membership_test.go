@@ -144,7 +144,7 @@ func TestAWipedFounderOfAClusterOfOneFoundsNoSecond(t *testing.T) {
 	c.stop("s1")
 	c.must(os.RemoveAll(c.options["s1"].DataDir))
 	must(c.admin.SubmitApp(t.Context(), job(1, "true")))
-	c.refused(Run(t.Context(), c.options["s1"]), "has lost its data")
+	c.refused(c.runUntilItStops(c.options["s1"]), "has lost its data")
 }
 
 func TestAClientKeepsToItsCluster(t *testing.T) {
@@ -167,7 +167,7 @@ func TestARemovedReplicaStopsUnderALeaderThatItNeverKnew(t *testing.T) {
 	c.retire("s1")
 	c.must(c.add("s4", c.newcomer("s4"), false))
 	must(c.admin.Transfer(t.Context(), &apipb.TransferRequest{To: "s4"}))
-	c.refused(Run(t.Context(), removed), "has been removed")
+	c.refused(c.runUntilItStops(removed), "has been removed")
 }
 
 func TestAChangeThatWouldHarmTheClusterIsRefused(t *testing.T) {
@@ -192,7 +192,7 @@ func TestAChangeThatWouldHarmTheClusterIsRefused(t *testing.T) {
 	if status := must(c.admin.Status(t.Context(), &apipb.StatusRequest{})); len(status.GetReplicas()) != 2 || status.GetToleratedFailures() != 0 {
 		t.Fatalf("the status is %v, want two replicas and no tolerance", status)
 	}
-	c.refused(Run(t.Context(), c.options[follower]), "has been removed")
+	c.refused(c.runUntilItStops(c.options[follower]), "has been removed")
 }
 
 func TestOneReplicaGrowsToTwoAndItsLeaderIsRemoved(t *testing.T) {
