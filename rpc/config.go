@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"capstan/proto/apipb"
 	"capstan/scheduler"
@@ -30,7 +31,9 @@ func (clusterService) GetConfig(ctx context.Context, request *apipb.GetConfigReq
 
 func (clusterService) ApplyConfig(ctx context.Context, request *apipb.ApplyConfigRequest) (*apipb.ApplyConfigResponse, error) {
 	// Parsing comes first, so that scheduling does not wait for it.
-	cfg, warnings, err := config.Parse(request.GetProperties())
+	asked := config.Properties(request.GetProperties())
+	parsed := asked.Over(nil)
+	cfg, warnings, err := config.Parse(parsed)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +42,14 @@ func (clusterService) ApplyConfig(ctx context.Context, request *apipb.ApplyConfi
 		if live := s.State().LiveConfig().GetVersion(); request.GetReplaces() != 0 && request.GetReplaces() != live {
 			return fmt.Errorf("%w: the configuration has changed meanwhile, and version %d is live, not %d; see `capstan config history`", scheduler.ErrRefused, live, request.GetReplaces())
 		}
-		err := s.Configure(request.GetProperties(), cfg, callOf(ctx).Name)
+		properties := asked.Over(s.State().Properties())
+		if !maps.Equal(properties, parsed) {
+			var err error
+			if cfg, warnings, err = config.Parse(properties); err != nil {
+				return err
+			}
+		}
+		err := s.Configure(properties, cfg, callOf(ctx).Name)
 		reply.Version = s.State().LiveConfig().GetVersion()
 		return err
 	})
@@ -48,19 +58,20 @@ func (clusterService) ApplyConfig(ctx context.Context, request *apipb.ApplyConfi
 }
 
 func (clusterService) DiffConfig(ctx context.Context, request *apipb.DiffConfigRequest) (*apipb.DiffConfigResponse, error) {
-	cfg, warnings, err := config.Parse(request.GetProperties())
-	if err != nil {
-		return nil, err
-	}
 	var fork *scheduler.Fork
-	err = callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) error {
+	err := callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) error {
 		fork = s.Fork()
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	diff, err := fork.Try(request.GetProperties(), cfg)
+	properties := config.Properties(request.GetProperties()).Over(fork.State().Properties())
+	cfg, warnings, err := config.Parse(properties)
+	if err != nil {
+		return nil, err
+	}
+	diff, err := fork.Try(properties, cfg)
 	if err != nil {
 		return nil, err
 	}

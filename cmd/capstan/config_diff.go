@@ -70,7 +70,7 @@ func configDiff(ctx context.Context, c call) error {
 	}
 	report := diffReport{
 		Version: diff.GetVersion(), Incomplete: diff.GetIncomplete(), Warnings: file.warningsWith(diff.GetWarnings()),
-		Properties: propertyChanges(live.GetProperties(), file.properties),
+		Properties: propertyChanges(live.GetProperties(), file.properties.Over(live.GetProperties())),
 		Queues:     output.Map(diff.GetQueues(), reportQueueChange), Apps: output.Map(diff.GetApps(), reportAppChange),
 	}
 	report.Changed = len(report.Properties)+len(report.Queues)+len(report.Apps) > 0

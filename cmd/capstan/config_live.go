@@ -111,7 +111,7 @@ func configRollback(ctx context.Context, c call, version uint64) error {
 	if err != nil {
 		return err
 	}
-	reply, err := c.ApplyConfig(ctx, &apipb.ApplyConfigRequest{Properties: earlier.GetProperties(), Replaces: live.GetVersion()})
+	reply, err := c.ApplyConfig(ctx, &apipb.ApplyConfigRequest{Properties: config.Properties(earlier.GetProperties()).Exactly(), Replaces: live.GetVersion()})
 	if err != nil {
 		return err
 	}

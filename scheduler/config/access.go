@@ -49,6 +49,24 @@ func (c *Config) MayAdminister(q *Queue, who Caller) bool {
 	return who.Admin || c.checksACLs && q.orAbove(func(at *Queue) bool { return at.administrators.names(who) })
 }
 
+// MayAdministerYARN is MayAdminister for YARN applications, by Hadoop's rule: * counts, and without ACLs everyone may.
+func (c *Config) MayAdministerYARN(q *Queue, who Caller) bool {
+	return who.Admin || !c.checksACLs || q.orAbove(func(at *Queue) bool { return at.administrators.admits(who) })
+}
+
+// IsYARNAdmin reports whether the caller may see and control every YARN application. Without ACLs everyone may.
+func (c *Config) IsYARNAdmin(who Caller) bool { return !c.checksACLs || c.InAdminACL(who) }
+
+// InAdminACL reports whether yarn.admin.acl admits the caller. Hadoop asks that of rmadmin even without ACLs.
+func (c *Config) InAdminACL(who Caller) bool { return who.Admin || c.yarnAdmins.admits(who) }
+
+// ACLAdmits reports whether an app's own ACL, "users groups", admits the caller. Without ACLs each does.
+func (c *Config) ACLAdmits(acl string, who Caller) bool {
+	users, groups, _ := strings.Cut(acl, " ")
+	parsed := newACL(users, groups)
+	return who.Admin || !c.checksACLs || parsed.admits(who)
+}
+
 func (q *Queue) orAbove(holds func(*Queue) bool) bool {
 	for ; q != nil; q = q.Parent {
 		if holds(q) {
@@ -60,7 +78,7 @@ func (q *Queue) orAbove(holds func(*Queue) bool) bool {
 
 func (p *parser) readACLs(q *Queue) {
 	submitKey := p.key(q, submitACL)
-	q.submitters, q.administrators = p.acl(q, submitKey), p.acl(q, p.key(q, administerACL))
+	q.submitters, q.administrators = p.acl(submitKey, q.Parent == nil), p.acl(p.key(q, administerACL), q.Parent == nil)
 	if !p.read[submitKey] || q.submitters.everyone {
 		return
 	}
@@ -77,9 +95,9 @@ func (p *parser) readACLs(q *Queue) {
 }
 
 // acl reads "users groups". The first space parts the two, so the value is not trimmed.
-func (p *parser) acl(q *Queue, key string) acl {
+func (p *parser) acl(key string, openByDefault bool) acl {
 	if _, set := p.text(key); !set {
-		return acl{everyone: q.Parent == nil && !p.read[key]}
+		return acl{everyone: openByDefault && !p.read[key]}
 	}
 	users, groups, _ := strings.Cut(p.properties[key], " ")
 	if strings.HasSuffix(users, ",") && strings.TrimSpace(groups) != "" {

@@ -28,15 +28,14 @@ func quiet(patterns ...string) (keys []knownKey) {
 
 const (
 	noBooking     = "advance booking (reservable queues) is not supported, so the queue is an ordinary one"
-	noWorkflows   = "workflow priorities have no effect, because apps have no tags; set default-application-priority on the queue"
-	noTags        = "placement by tag has no effect, because apps have no tags"
+	noWorkflows   = "workflow priorities are not supported; set default-application-priority on the queue"
+	noTags        = "placement by the user in an app's tag is not supported, so the rules see the user who submits"
 	noPartitioned = "enforcing and ordering apps by partition is not supported"
 	noUnits       = "units of resources are not supported, so amounts are plain counts"
 	noPlugins     = "other schedulers and stores are not supported"
 	noConstraints = "placement constraints are not supported"
 	noOpportunism = "opportunistic containers are not supported"
 	noResizing    = "resizing containers is not supported"
-	noAdminList   = "no effect: an administrator is whoever has an administrator's certificate"
 	noMoves       = "no effect: preemption frees room on whichever node suits the ask, and moves no reservation"
 	obsolete      = "obsolete, and has no effect in Hadoop 3 either"
 
@@ -108,9 +107,12 @@ var clusterKeys = append(quiet(
 	keyMinimumMB, keyMinimumVCores, keyMaximumMB, keyMaximumVCores, keyCompletedApps, keyHeartbeat, keySkipMultiplier,
 	keyNodeExpiry, keyMasterExpiry, keyContainerExpiry, keyDeadNodeExpiry, keyNonExclusive,
 	keyResourceTypes+".*.minimum-allocation", keyResourceTypes+".*.maximum-allocation",
+	keyResourceTypes, keyAdminACL, keyLogAggregation, keyLogAggregationWait, keyPortInNodeName, keyMasterBlacklist, keyMasterBlacklistShare,
+	keyContainerKeyLife, keyNodeKeyLife, keyMasterKeyLife, keyLabelSource, keyAddedLabels, keyHostLabels,
+	keyIncludePath, keyExcludePath, keyDefaultGrace, keyIncluded, keyExcluded, keyGraces,
 
 	// These tune machinery that Capstan does not need.
-	keyResourceTypes, prefix+"schedule-asynchronously.scheduling-interval-ms", prefix+"application.fail-fast",
+	prefix+"schedule-asynchronously.scheduling-interval-ms", prefix+"application.fail-fast",
 	prefix+"user-metrics.enable", prefix+"queue.auto.refresh.monitoring-interval", "yarn.node-labels.enabled",
 	"yarn.webservice.mutation-api.version", prefix+"yarn.webservice.mutation-api.version",
 	prefix+nodeSorting+".*.sorting-interval.ms", prefix+"skip-allocate-on-nodes-with-reserved-containers",
@@ -122,7 +124,6 @@ var clusterKeys = append(quiet(
 	known(prefix+"workflow-priority-mappings", noWorkflows, ""),
 	known(prefix+"workflow-priority-mappings-override.enable", noWorkflows, "false"),
 	known("yarn.resourcemanager.application-tag-based-placement.enable", noTags, "false"),
-	known("yarn.admin.acl", noAdminList, "*", ""),
 	known("yarn.node-labels.exclusive-enforced-partitions", noPartitioned, ""),
 	known("yarn.resourcemanager.reservation-system.enable", noBooking, "false"),
 	known(keyResourceTypes+".*.units", noUnits, ""),

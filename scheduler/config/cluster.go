@@ -34,6 +34,7 @@ func (p *parser) readCluster() {
 	p.readLiveness()
 	p.readPreemption()
 	p.readClusterAllocation()
+	p.readYARN()
 	p.readDefaults()
 	p.readNodeSortings()
 	p.readUserParallelApps()

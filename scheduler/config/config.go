@@ -46,6 +46,7 @@ type Config struct {
 	Liveness     Liveness
 	Locality     Locality
 	Preemption   Preemption
+	YARN         YARN
 
 	// MaxAttempts is for apps that ask for no number of attempts, and MaxAttemptsLimit caps those that do.
 	MaxAttempts, MaxAttemptsLimit int
@@ -66,6 +67,11 @@ type Config struct {
 	rules           []rule
 	// rulesOverride runs the rules even for an app that names its queue.
 	rulesOverride bool
+	yarnAdmins    acl
+	hosts         hostLists
+	// addedLabels tells whether each is exclusive.
+	addedLabels map[string]bool
+	hostLabels  map[string]string
 	*inputs
 }
 

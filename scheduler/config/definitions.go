@@ -47,7 +47,7 @@ func (l *loader) define(key string, d definition) error {
 
 // flatten fills in variables, and leaves out the keys that are private or serve only as variables.
 func (l *loader) flatten(name string) (*Source, error) {
-	s := &Source{Properties: Properties{}, positions: map[string]position{}, warnings: l.warnings.list()}
+	s := &Source{Properties: Properties{}, positions: map[string]position{}}
 	// If this key is missing, the complaint should still name the file.
 	s.positions[prefix+rootPath+"."+children] = position{file: name}
 	variables := map[string]bool{}

@@ -116,6 +116,30 @@ const (
 	keyNonExclusive    = "capstan.node-labels.non-exclusive"
 )
 
+// The keys that concern only NodeManagers and YARN applications.
+const (
+	keyAdminACL             = "yarn.admin.acl"
+	keyLogAggregation       = "yarn.log-aggregation-enable"
+	keyLogAggregationWait   = "yarn.log-aggregation-status.time-out.ms"
+	keyPortInNodeName       = "yarn.scheduler.include-port-in-node-name"
+	keyMasterBlacklist      = "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled"
+	keyMasterBlacklistShare = "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold"
+	keyContainerKeyLife     = "yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs"
+	keyNodeKeyLife          = "yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs"
+	keyMasterKeyLife        = "yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs"
+
+	keyIncludePath  = "yarn.resourcemanager.nodes.include-path"
+	keyExcludePath  = "yarn.resourcemanager.nodes.exclude-path"
+	keyDefaultGrace = "yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs"
+	keyIncluded     = "capstan.nodes.include"
+	keyExcluded     = "capstan.nodes.exclude"
+	keyGraces       = "capstan.nodes.exclude-timeouts"
+
+	keyLabelSource = "yarn.node-labels.configuration-type"
+	keyAddedLabels = "capstan.node-labels.added"
+	keyHostLabels  = "capstan.node-labels.hosts"
+)
+
 const (
 	calculatorPackage  = "org.apache.hadoop.yarn.util.resource."
 	dominantCalculator = "DominantResourceCalculator"

@@ -91,6 +91,11 @@ func (p *parser) finishLabels() {
 			p.cfg.NonExclusive[label] = true
 		}
 	}
+	for label, isExclusive := range p.cfg.addedLabels {
+		if !isExclusive {
+			p.cfg.NonExclusive[label] = true
+		}
+	}
 	p.cfg.Labels = slices.Sorted(maps.Keys(p.labels))
 
 	configured := map[string]string{}

@@ -162,7 +162,7 @@ func TestWarnings(t *testing.T) {
 		keyMonitorPolicies + "=my.Monitor":                                     "names my.Monitor, which Capstan does not run",
 		PreemptionPrefix + "observe-only=true":                                 "did you mean " + keyObserveOnly,
 		"root.b.reservable=true":                                               "advance booking",
-		"workflow-priority-mappings=w:root.b:2":                                "apps have no tags",
+		"workflow-priority-mappings=w:root.b:2":                                "priorities are not supported",
 		"yarn.resourcemanager.placement-constraints.handler=scheduler":         "placement constraints are not supported",
 		"yarn.resourcemanager.opportunistic-container-allocation.enabled=true": "opportunistic containers",
 		"mapping-rule-json={}":                                                 "has no effect while " + keyRuleFormat + " is legacy",

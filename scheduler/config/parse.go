@@ -40,6 +40,8 @@ type parser struct {
 	cfg       *Config
 	positions map[string]position
 	read      map[string]bool
+	// unreadLists says why, for each key that names a list of hosts that could not be read.
+	unreadLists map[string]error
 
 	problems, warnings messages
 	notes              groups
@@ -64,15 +66,15 @@ func newParser(cfg *Config) *parser {
 // defaults in place of the bad values, so that a leader can run on properties
 // that an earlier version accepted.
 func Parse(properties Properties) (cfg *Config, warnings []string, err error) {
-	return parse(properties, nil)
+	return parse(&Source{Properties: properties})
 }
 
-func parse(properties Properties, positions map[string]position) (*Config, []string, error) {
+func parse(s *Source) (*Config, []string, error) {
 	p := newParser(&Config{
 		byName: map[string][]*Queue{},
-		inputs: &inputs{properties: maps.Clone(properties), keys: slices.Sorted(maps.Keys(properties))},
+		inputs: &inputs{properties: maps.Clone(s.Properties), keys: slices.Sorted(maps.Keys(s.Properties))},
 	})
-	p.positions = positions
+	p.positions, p.unreadLists = s.positions, s.unreadLists
 	p.checkBounds()
 	p.readCluster()
 	p.readRules()

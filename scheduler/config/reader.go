@@ -53,6 +53,11 @@ func (d *document) declareEntities(dtd xml.Directive, references int) error {
 }
 
 func (l *loader) readDocument(file string, data []byte) error {
+	return l.readXML(file, data, (*document).readElement)
+}
+
+// readXML hands a file's one top-level element to readRoot, which must consume it.
+func (l *loader) readXML(file string, data []byte, readRoot func(*document, xml.StartElement) error) error {
 	text, err := withoutBOM(data)
 	if err != nil {
 		return invalidAt(position{file: file}, "%v; save the file as UTF-8", err)
@@ -91,7 +96,7 @@ func (l *loader) readDocument(file string, data []byte) error {
 				return invalidAt(d.here(), "malformed XML: a second top-level element; put all properties inside one <configuration>")
 			}
 			seenRoot = true
-			if err := d.readElement(token); err != nil {
+			if err := readRoot(d, token); err != nil {
 				return err
 			}
 		}

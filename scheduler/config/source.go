@@ -12,6 +12,7 @@ import (
 
 const (
 	schedulerFile = "capacity-scheduler.xml"
+	coreFile      = "core-site.xml"
 	siteFile      = "yarn-site.xml"
 	resourcesFile = "resource-types.xml"
 
@@ -24,8 +25,9 @@ const (
 type Source struct {
 	Properties Properties
 
-	positions map[string]position
-	warnings  []string
+	positions   map[string]position
+	warnings    []string
+	unreadLists map[string]error
 }
 
 // Host is what a configuration may refer to: files, and variables of the environment.
@@ -37,7 +39,7 @@ type Host struct {
 
 // Load reads a capacity-scheduler.xml of any name, or a Hadoop configuration folder.
 //
-// Of a folder's yarn-site.xml and resource-types.xml it keeps only the
+// Of a folder's core-site.xml, yarn-site.xml and resource-types.xml it keeps only the
 // scheduler's keys, because the rest may hold secrets. Messages put a slash
 // before each path: fsys is meant to be the root of a file system.
 func Load(fsys Host, name string) (*Source, error) {
@@ -48,7 +50,7 @@ func Load(fsys Host, name string) (*Source, error) {
 	}
 	files := []string{name}
 	if info.IsDir() {
-		files = []string{path.Join(name, siteFile), path.Join(name, resourcesFile), path.Join(name, schedulerFile)}
+		files = []string{path.Join(name, coreFile), path.Join(name, siteFile), path.Join(name, resourcesFile), path.Join(name, schedulerFile)}
 	}
 	l := &loader{fsys: fsys, definitions: map[string]definition{}}
 	for i, file := range files {
@@ -72,6 +74,8 @@ func Load(fsys Host, name string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.inlineHosts(source)
+	source.warnings = l.warnings.list()
 	return source, nil
 }
 
@@ -107,7 +111,7 @@ func beside(file, name string) string {
 
 // Parse is the function Parse, with files and lines in its messages and with the reader's own warnings.
 func (s *Source) Parse() (cfg *Config, warnings []string, err error) {
-	cfg, warnings, err = parse(s.Properties, s.positions)
+	cfg, warnings, err = parse(s)
 	return cfg, slices.Concat(s.warnings, warnings), err
 }
 

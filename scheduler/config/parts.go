@@ -1,0 +1,100 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Part is the keys that one of rmadmin's refresh commands takes from the files.
+type Part int
+
+// The parts. Queues is every key that is in no other.
+const (
+	Queues Part = iota
+	HostLists
+	AdminACL
+	HighestPriority
+)
+
+// PartOf returns the part that a key is in.
+func PartOf(key string) Part {
+	switch key {
+	case keyIncluded, keyExcluded, keyGraces, keyDefaultGrace, keyIncludePath, keyExcludePath:
+		return HostLists
+	case keyAdminACL:
+		return AdminACL
+	case keyHighestPriority:
+		return HighestPriority
+	}
+	return Queues
+}
+
+// commandedKeys are set by commands, so a file that leaves them out does not mean to clear them.
+var commandedKeys = []string{keyAddedLabels, keyHostLabels}
+
+// Over returns what applying the properties makes of the live ones: themselves,
+// with the live labels where they say nothing of those. An empty value clears them.
+func (p Properties) Over(live Properties) Properties {
+	applied := p.clone()
+	for _, key := range commandedKeys {
+		value, said := p[key]
+		if !said {
+			value = live[key]
+		}
+		if applied[key] = value; strings.TrimSpace(value) == "" {
+			delete(applied, key)
+		}
+	}
+	return applied
+}
+
+// Exactly returns properties that take nothing from the live ones when they are applied.
+func (p Properties) Exactly() Properties {
+	exact := p.clone()
+	for _, key := range commandedKeys {
+		exact[key] = p[key]
+	}
+	return exact
+}
+
+// Refreshing returns the live properties with one part taken from the files, which still names their lines.
+func (s *Source) Refreshing(part Part, live Properties) *Source {
+	refreshed := &Source{Properties: Properties{}, positions: s.positions, unreadLists: s.unreadLists}
+	for key, value := range s.Properties.Over(live) {
+		if PartOf(key) == part {
+			refreshed.Properties[key] = value
+		}
+	}
+	for key, value := range live {
+		if PartOf(key) != part {
+			refreshed.Properties[key] = value
+		}
+	}
+	return refreshed
+}
+
+// Differences lists, sorted, the keys that applying the properties would add, change or remove.
+func (p Properties) Differences(live Properties) []string {
+	applied := p.Over(live)
+	var keys []string
+	for key, value := range applied {
+		if old, set := live[key]; !set || old != value {
+			keys = append(keys, key)
+		}
+	}
+	for key := range live {
+		if _, kept := applied[key]; !kept {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// clone never returns nil.
+func (p Properties) clone() Properties {
+	copied := make(Properties, len(p))
+	maps.Copy(copied, p)
+	return copied
+}
