@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [hosts]
+  build-tags: [hadoop, hosts]
 
 linters:
   default: standard
