@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"capstan/fsm"
+	"capstan/rpc/hadoop/site"
 	"capstan/rpc/pki"
 	"capstan/scheduler/config"
 )
@@ -49,6 +50,9 @@ type Options struct {
 	GossipListen, GossipAdvertise string
 	// HTTPListen, if set, serves /livez and /readyz in plain HTTP.
 	HTTPListen string
+
+	// Site opens the Hadoop ports. Nil leaves them closed.
+	Site *site.Site
 
 	// Seed is the configuration of a new cluster. Nil means config.Default.
 	Seed config.Properties

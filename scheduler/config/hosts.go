@@ -2,7 +2,6 @@ package config
 
 import (
 	"math"
-	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -39,7 +38,7 @@ func (c *Config) DecommissionGrace(host, ip string) time.Duration {
 
 // LabelOfHost returns the label of the NodeManager at a port, or else that of its whole host.
 func (c *Config) LabelOfHost(host string, port int) string {
-	if label, set := c.hostLabels[net.JoinHostPort(host, strconv.Itoa(port))]; set {
+	if label, set := c.hostLabels[host+":"+strconv.Itoa(port)]; set {
 		return label
 	}
 	return c.hostLabels[host]

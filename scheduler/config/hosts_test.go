@@ -12,9 +12,9 @@ import (
 // withLists loads a folder whose include list is "in", and whose exclude list has the given name.
 func withLists(t *testing.T, include, excludeName, exclude string) *Source {
 	t.Helper()
-	return loaded(t, folder(schedulerFile, string(settings(twoLeaves).XML()), "in", include, excludeName, exclude,
-		coreFile, conf(set("dir", "/etc"), set("fs.s3a.secret.key", "hush")),
-		siteFile, conf(set(keyIncludePath, "${dir}/in"), set(keyExcludePath, excludeName))), "etc")
+	return loaded(t, folder(SchedulerFile, string(settings(twoLeaves).XML()), "in", include, excludeName, exclude,
+		CoreFile, conf(set("dir", "/etc"), set("fs.s3a.secret.key", "hush")),
+		SiteFile, conf(set(keyIncludePath, "${dir}/in"), set(keyExcludePath, excludeName))), "etc")
 }
 
 func TestPlainHostLists(t *testing.T) {
@@ -57,7 +57,7 @@ func TestMistakesInHostListsAreNamed(t *testing.T) {
 
 func TestAMissingListStopsOnlyItsOwnRefresh(t *testing.T) {
 	live := settings(twoLeaves)
-	source := loaded(t, folder(schedulerFile, string(live.XML()), siteFile, conf(set(keyExcludePath, "gone"))), "etc")
+	source := loaded(t, folder(SchedulerFile, string(live.XML()), SiteFile, conf(set(keyExcludePath, "gone"))), "etc")
 	if _, _, err := source.Refreshing(HostLists, live).Parse(); !strings.Contains(fmt.Sprint(err), "/etc/yarn-site.xml:2: cannot read /etc/gone") {
 		t.Errorf("got %v", err)
 	}

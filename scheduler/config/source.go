@@ -10,10 +10,11 @@ import (
 	"strings"
 )
 
+// The files of a Hadoop configuration folder.
 const (
-	schedulerFile = "capacity-scheduler.xml"
-	coreFile      = "core-site.xml"
-	siteFile      = "yarn-site.xml"
+	SchedulerFile = "capacity-scheduler.xml"
+	CoreFile      = "core-site.xml"
+	SiteFile      = "yarn-site.xml"
 	resourcesFile = "resource-types.xml"
 
 	// These two bound all that one Load reads, included files too.
@@ -44,28 +45,9 @@ type Host struct {
 // before each path: fsys is meant to be the root of a file system.
 func Load(fsys Host, name string) (*Source, error) {
 	name = path.Clean(name)
-	info, err := fs.Stat(fsys, name)
+	l, err := readAll(fsys, name, false)
 	if err != nil {
-		return nil, fmt.Errorf("%w; give a %s or a Hadoop configuration folder", unreadable(name, err), schedulerFile)
-	}
-	files := []string{name}
-	if info.IsDir() {
-		files = []string{path.Join(name, coreFile), path.Join(name, siteFile), path.Join(name, resourcesFile), path.Join(name, schedulerFile)}
-	}
-	l := &loader{fsys: fsys, definitions: map[string]definition{}}
-	for i, file := range files {
-		optional := i < len(files)-1
-		l.schedulerKeysOnly = optional || path.Base(file) == siteFile
-		data, err := l.readFile(file)
-		if optional && errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err == nil {
-			err = l.readDocument(file, data)
-		}
-		if err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	source, err := l.flatten(name)
 	if err == nil {
@@ -77,6 +59,34 @@ func Load(fsys Host, name string) (*Source, error) {
 	l.inlineHosts(source)
 	source.warnings = l.warnings.list()
 	return source, nil
+}
+
+// readAll reads a file, or a folder's files in Hadoop's order. Of those only the scheduler's must exist, unless allOptional.
+func readAll(fsys Host, name string, allOptional bool) (*loader, error) {
+	info, err := fs.Stat(fsys, name)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give a %s or a Hadoop configuration folder", unreadable(name, err), SchedulerFile)
+	}
+	files := []string{name}
+	if info.IsDir() {
+		files = []string{path.Join(name, CoreFile), path.Join(name, SiteFile), path.Join(name, resourcesFile), path.Join(name, SchedulerFile)}
+	}
+	l := &loader{fsys: fsys, definitions: map[string]definition{}}
+	for i, file := range files {
+		shared := i < len(files)-1
+		l.schedulerKeysOnly = shared || path.Base(file) == SiteFile
+		data, err := l.readFile(file)
+		if (shared || allOptional) && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = l.readDocument(file, data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
 }
 
 // inlineRules puts the text of a file of JSON rules in place of its name, so that servers need no file.

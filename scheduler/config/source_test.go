@@ -118,7 +118,7 @@ func TestReaderRefusals(t *testing.T) {
 
 func TestAMissingFileIsNamed(t *testing.T) {
 	for path, want := range map[string]string{"etc/c.xml": "/etc/c.xml", "etc": "/etc/capacity-scheduler.xml"} {
-		if _, err := Load(folder(siteFile, conf()), path); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), want) {
+		if _, err := Load(folder(SiteFile, conf()), path); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}
@@ -127,12 +127,12 @@ func TestAMissingFileIsNamed(t *testing.T) {
 func TestAFolderGivesOnlyTheSchedulersKeys(t *testing.T) {
 	const gpus = "yarn.resource-types.yarn.io/gpu.maximum-allocation"
 	fsys := folder(
-		siteFile, conf(set("hadoop.zk.auth", "secret"), set("site.share", "90"), set(keyMinimumMB, "512")),
+		SiteFile, conf(set("hadoop.zk.auth", "secret"), set("site.share", "90"), set(keyMinimumMB, "512")),
 		resourcesFile, conf(set(gpus, "2")),
-		schedulerFile, conf(set(prefix+"root.queues", "a"), set(prefix+"root.a.capacity", "${site.share}"), set(prefix+"root.a.stat", "x")))
+		SchedulerFile, conf(set(prefix+"root.queues", "a"), set(prefix+"root.a.capacity", "${site.share}"), set(prefix+"root.a.stat", "x")))
 	source := loaded(t, fsys, "etc")
 	expect(t, "folder", source.Properties, settings("root.queues=a; root.a.capacity=90; root.a.stat=x;"+keyMinimumMB+"=512;"+gpus+"=2"))
-	expect(t, "site file alone", loaded(t, fsys, "etc/"+siteFile).Properties, Properties{keyMinimumMB: "512"})
+	expect(t, "site file alone", loaded(t, fsys, "etc/"+SiteFile).Properties, Properties{keyMinimumMB: "512"})
 
 	_, warnings, err := source.Parse()
 	if err == nil || !strings.Contains(err.Error(), "/etc/capacity-scheduler.xml:2: children of root add up to 90%") ||
