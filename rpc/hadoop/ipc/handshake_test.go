@@ -110,7 +110,10 @@ func TestABrokenClientIsToldWhyAndDisconnected(t *testing.T) {
 func TestACallInsideAnHTTPRequestHasNoEffect(t *testing.T) {
 	body := append(greeting(), callFrame(0, "hidden", nil)...)
 	client := start(t, Options{Handle: mustNotBeCalled(t)}).send(fmt.Appendf(nil, "POST / HTTP/1.1\r\nContent-Length: %d\r\n\r\n", len(body)), body)
-	response := must(http.ReadResponse(client.replies, nil))
+	response, err := http.ReadResponse(client.replies, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer func() { _ = response.Body.Close() }()
 	if text := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusBadRequest || !bytes.Contains(text, []byte("Hadoop IPC")) {
 		t.Errorf("got %s: %s", response.Status, text)
