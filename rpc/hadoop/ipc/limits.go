@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// maxFrame bounds a request, and a reply to our client. An ask takes under 200 bytes, so 100,000 fit.
+	// maxFrame bounds a request, and a reply to our client. 100,000 asks for hosts take about 13 MB.
 	maxFrame = 32 << 20
 	// smallFrame bounds a frame of the handshake. This much of any request or reply is outside the
 	// budgets of bytes, so that large calls cannot hold up heartbeats.

@@ -13,9 +13,10 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-func impatient(l *limits) { l.handshakeTime, l.stallTime = 500*time.Millisecond, 500*time.Millisecond }
+func impatient(l *limits) { l.handshakeTime, l.stallTime = 2*time.Second, 2*time.Second }
 
 func TestAStalledClientIsDisconnectedAndAnIdleOneIsNot(t *testing.T) {
+	t.Parallel()
 	s := start(t, Options{Handle: echo}, impatient)
 	neverCalled, calledOnce := s.dial(ana), s.dial(ana)
 	expectEcho(t, calledOnce, make([]byte, 2*smallFrame))
@@ -126,6 +127,7 @@ func TestUnreadRepliesAreBounded(t *testing.T) {
 }
 
 func TestAClientThatStopsReadingIsDisconnected(t *testing.T) {
+	t.Parallel()
 	ended := make(chan (<-chan struct{}), 1)
 	s := start(t, Options{Handle: func(ctx context.Context, _ Call) ([]byte, error) { ended <- ctx.Done(); return hugeReply(), nil }}, impatient)
 	s.send(greeting(), callFrame(0, "huge", nil))

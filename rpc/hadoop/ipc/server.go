@@ -46,6 +46,7 @@ type Options struct {
 	// Handle returns the encoded reply. Its context ends when the connection closes.
 	Handle func(context.Context, Call) ([]byte, error)
 	// Password returns the password of a token. If it is set, every caller needs a token; if not, none does.
+	// It may wait, for a leader say, until its context ends after a minute.
 	Password func(ctx context.Context, identifier []byte) ([]byte, error)
 	Logger   hclog.Logger
 }
