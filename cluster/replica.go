@@ -144,6 +144,7 @@ func (r *replica) start(parts *closers) (err error) {
 	workers.Go(r.compact)
 	workers.Go(func() { r.watchDisk(r.storage.Writing) })
 	workers.Go(r.watchScheduler)
+	workers.Go(r.watchFiles)
 	r.Logger.Info("serving", "name", r.Name, "address", listener.Addr(), "gossip", r.gossip.Address(), "data", r.DataDir)
 	return nil
 }

@@ -144,6 +144,13 @@ func (f *FSM) Clone() *Image {
 	return f.image.Clone()
 }
 
+// LiveConfig is the committed configuration, or nil before the first.
+func (f *FSM) LiveConfig() *logpb.ConfigVersion {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.image.State.LiveConfig()
+}
+
 // Index is that of the last entry applied. Raft's own figure counts entries that are merely queued.
 func (f *FSM) Index() uint64 { return f.index.Load() }
 

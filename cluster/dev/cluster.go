@@ -4,6 +4,7 @@
 //	cluster.json   the shape and the ports
 //	seed.xml       the first configuration, if one was given
 //	ca/, admin/    the certificate authority, and the user's credentials
+//	hadoop/        with YARN: conf/, and what NodeManagers write
 //	NAME/          one process's credentials/, data/, log and pid
 //
 // It drives them only by their command lines, signals and the API. Start with
@@ -65,6 +66,8 @@ type member struct {
 	// API and HTTP are empty for an agent.
 	API  string `json:"api"`
 	HTTP string `json:"http"`
+	// Hadoop has a server's Hadoop addresses, if those are open, in the order of site.AddressKeys.
+	Hadoop []string `json:"hadoop,omitempty"`
 }
 
 // Process reports on one server or agent.
@@ -77,8 +80,10 @@ type Process struct {
 	// Address is the host:port of a server's API, and HTTP the base URL of its health checks.
 	Address string `json:"address"`
 	HTTP    string `json:"http"`
-	Log     string `json:"log"`
-	DataDir string `json:"data_dir"`
+	// YARNHTTP is the base URL of its YARN REST API, if that is open.
+	YARNHTTP string `json:"yarn_http"`
+	Log      string `json:"log"`
+	DataDir  string `json:"data_dir"`
 }
 
 // Open reads the cluster in dir, and starts nothing. Without one, the error wraps ErrNoCluster.
@@ -174,6 +179,9 @@ func (c *Cluster) ownPaths() []string {
 	var paths []string
 	for _, m := range c.manifest.Members {
 		paths = append(paths, c.path(m.Name))
+	}
+	if c.Shape().YARN {
+		paths = append(paths, c.path(hadoopDir))
 	}
 	return append(paths, c.path(authorityDir), c.path(adminDir), c.path(seedFile), c.path(manifestFile))
 }

@@ -40,6 +40,8 @@ type Shape struct {
 	// A size of 0 is detected, so that each agent offers the whole host.
 	AgentMemoryMB int64 `json:"agent_memory_mb"`
 	AgentVCores   int64 `json:"agent_vcores"`
+	// YARN opens the Hadoop ports.
+	YARN bool `json:"yarn"`
 }
 
 // Names returns those of the processes of one kind.
@@ -67,6 +69,8 @@ type Options struct {
 	Shape
 	// Seed is its first configuration. Nil means config.Default.
 	Seed config.Properties
+	// SeedPath is the file or folder that Seed came from. With YARN, all its settings are carried over.
+	SeedPath string
 	// Harness, if set, prepares every process that the returned Cluster starts.
 	Harness Harness
 }
@@ -113,7 +117,10 @@ func create(ctx context.Context, dir string, options Options) (*Cluster, error) 
 			return nil, fmt.Errorf("%s is in the way of a new dev cluster; move it, or use another directory", path)
 		}
 	}
-	if err = c.writeFiles(options.Seed); err == nil {
+	if err = c.writeFiles(options.Seed); err == nil && options.YARN {
+		err = c.writeHadoopFolder(options.SeedPath)
+	}
+	if err == nil {
 		err = c.bringUp(ctx, c.members(Server, Agent))
 	}
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+
+	"capstan/rpc/hadoop/site"
 )
 
 const (
@@ -19,7 +21,11 @@ const (
 
 // planMembers names the processes of a new cluster, and finds them free ports.
 func planMembers(shape Shape) ([]member, error) {
-	addresses, err := FreeAddresses(3*shape.Replicas + shape.Agents)
+	hadoopPorts := 0
+	if shape.YARN {
+		hadoopPorts = len(site.AddressKeys)
+	}
+	addresses, err := FreeAddresses((3+hadoopPorts)*shape.Replicas + shape.Agents)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +35,11 @@ func planMembers(shape Shape) ([]member, error) {
 	}
 	var members []member
 	for _, name := range shape.Names(Server) {
-		members = append(members, member{Name: name, Kind: Server, API: take(), Gossip: take(), HTTP: take()})
+		m := member{Name: name, Kind: Server, API: take(), Gossip: take(), HTTP: take()}
+		for range hadoopPorts {
+			m.Hadoop = append(m.Hadoop, take())
+		}
+		members = append(members, m)
 	}
 	for _, name := range shape.Names(Agent) {
 		members = append(members, member{Name: name, Kind: Agent, Gossip: take()})

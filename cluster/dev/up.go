@@ -106,6 +106,9 @@ func (c *Cluster) arguments(p process) []string {
 		peers = append(peers, server.Name+"="+server.API)
 	}
 	args = append(args, "--listen", p.API, "--http-listen", p.HTTP, "--peers", strings.Join(peers, ","))
+	if c.Shape().YARN {
+		return append(args, "--config", c.HadoopConfDir(), "--yarn", "--yarn-id", p.rmID(), "--yarn-admin")
+	}
 	if _, err := os.Stat(c.path(seedFile)); err == nil {
 		args = append(args, "--config", c.path(seedFile))
 	}

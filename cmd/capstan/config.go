@@ -4,15 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"capstan/cmd/capstan/output"
+	"capstan/rpc/hadoop/site"
 	"capstan/scheduler/config"
 )
 
@@ -47,19 +46,8 @@ type configFile struct {
 	warnings   []string
 }
 
-func loadConfig(path string) (file configFile, err error) {
-	if path == "" {
-		return file, usagef("the configuration's path is empty")
-	}
-	if path, err = filepath.Abs(path); err != nil {
-		return file, err
-	}
-	source, err := config.Load(thisHost, strings.TrimPrefix(path, "/"))
-	if err != nil {
-		return file, err
-	}
-	file.properties = source.Properties
-	file.parsed, file.warnings, err = source.Parse()
+func loadConfig(path string) (configFile, error) {
+	file, err := readConfig(path)
 	if err != nil {
 		// A misspelt key is often the cause of an error.
 		warn(file.warnings...)
@@ -67,7 +55,18 @@ func loadConfig(path string) (file configFile, err error) {
 	return file, err
 }
 
-var thisHost = config.Host{FS: os.DirFS("/"), LookupEnv: os.LookupEnv}
+func readConfig(path string) (file configFile, err error) {
+	if path == "" {
+		return file, usagef("the configuration's path is empty")
+	}
+	source, err := site.ReadSource(path)
+	if err != nil {
+		return file, err
+	}
+	file.properties = source.Properties
+	file.parsed, file.warnings, err = source.Parse()
+	return file, err
+}
 
 // warningsWith adds those of the cluster's warnings that the file's own, which name lines, do not cover.
 func (file configFile) warningsWith(remote []string) []string {
@@ -122,40 +121,4 @@ func writeNewFile(path string, data []byte) error {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
-}
-
-// shareReport is a queue's part of the whole default partition.
-type shareReport struct {
-	Path            string  `json:"path"`
-	Leaf            bool    `json:"leaf"`
-	CapacityPercent float64 `json:"capacity_percent"`
-	MaximumPercent  float64 `json:"maximum_percent"`
-}
-
-func reportShare(q *config.Queue) shareReport {
-	percent := func(fraction float32) float64 { return math.Round(float64(fraction)*1e5) / 1e3 }
-	return shareReport{Path: q.Path, Leaf: q.Leaf(), CapacityPercent: percent(q.Share("").Capacity), MaximumPercent: percent(q.Share("").Maximum)}
-}
-
-func configCheckCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "check PATH", Short: "Check a file or a Hadoop configuration folder, without a cluster",
-		Example: "capstan config check capacity-scheduler.xml\ncapstan config check /etc/hadoop/conf -o json", Args: takes("PATH"),
-	}
-	format := addFormatFlag(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		file, err := loadConfig(args[0])
-		if err != nil {
-			return err
-		}
-		queues := output.Map(file.parsed.Queues, reportShare)
-		return format.Print(os.Stdout, map[string]any{"queues": queues, "warnings": output.List(file.warnings)}, func(t *output.Table) {
-			warn(file.warnings...)
-			t.Row("QUEUE", "LEAF", "GUARANTEED", "MAXIMUM")
-			for _, q := range queues {
-				t.Row(q.Path, q.Leaf, fmt.Sprint(q.CapacityPercent, "%"), fmt.Sprint(q.MaximumPercent, "%"))
-			}
-		})
-	}
-	return cmd
 }

@@ -47,9 +47,13 @@ func onDev(cmd *cobra.Command, get func(context.Context, home.Home, []string) (*
 			return err
 		}
 		processes := cluster.Status()
-		// No Hadoop ports are open, so there is no folder for Hadoop's clients.
-		report := map[string]any{"processes": processes, "credentials": cluster.CredentialsDir(), "ca": cluster.AuthorityDir(), "hadoop_conf_dir": ""}
-		return format.Print(os.Stdout, report, func(t *output.Table) { fillProcesses(t, processes) })
+		report := map[string]any{"processes": processes, "credentials": cluster.CredentialsDir(), "ca": cluster.AuthorityDir(), "hadoop_conf_dir": cluster.HadoopConfDir()}
+		return format.Print(os.Stdout, report, func(t *output.Table) {
+			fillProcesses(t, processes)
+			if dir := cluster.HadoopConfDir(); dir != "" {
+				t.Line("HADOOP_CONF_DIR=%s", dir)
+			}
+		})
 	}
 	return cmd
 }
@@ -81,7 +85,7 @@ func devUpCommand() *cobra.Command {
 		Use: "up", Short: "Start a dev cluster, or the processes of it that are not running",
 		Long: `Start servers and agents as separate processes on free loopback ports, and return when they
 are ready. Run again, it starts those that are not running, on the same data and ports.`,
-		Example: "capstan dev up\ncapstan dev up --replicas 5 --agents 2 --config capacity-scheduler.xml", Args: takes(),
+		Example: "capstan dev up\ncapstan dev up --replicas 5 --agents 2 --config capacity-scheduler.xml\ncapstan dev up --yarn --agents 0", Args: takes(),
 	}
 	var options dev.Options
 	flags := cmd.Flags()
@@ -90,6 +94,7 @@ are ready. Run again, it starts those that are not running, on the same data and
 	flags.Var(memoryFlag(&options.AgentMemoryMB, "8G"), "agent-memory", "the memory that each agent offers")
 	flags.Var(countFlag(&options.AgentVCores, "8", 1, resource.MaxAmount), "agent-vcores", "the cores that each agent offers")
 	seedPath := flags.String("config", "", "the `path` of the first capacity-scheduler.xml, or of a Hadoop configuration folder")
+	flags.BoolVar(&options.YARN, "yarn", false, "open the Hadoop ports, and write a configuration folder for NodeManagers and clients")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return options.Validate() }
 	return onDev(cmd, func(ctx context.Context, folder home.Home, _ []string) (*dev.Cluster, error) {
 		if err := folder.AdmitDev(); err != nil {
@@ -101,7 +106,7 @@ are ready. Run again, it starts those that are not running, on the same data and
 				return nil, err
 			}
 			warn(file.warnings...)
-			options.Seed = file.properties
+			options.Seed, options.SeedPath = file.properties, *seedPath
 		}
 		for _, name := range []string{"CAPSTAN_SERVERS", "CAPSTAN_CREDENTIALS"} {
 			if os.Getenv(name) != "" {
@@ -121,6 +126,9 @@ func devUp(ctx context.Context, cmd *cobra.Command, dir string, options dev.Opti
 		return nil, err
 	}
 	has := cluster.Shape()
+	if cmd.Flags().Changed("yarn") && has.YARN != options.YARN {
+		return nil, fmt.Errorf("the dev cluster was made with --yarn=%t; start afresh after `capstan dev down --purge`, or set CAPSTAN_HOME to make a second one", has.YARN)
+	}
 	for _, setting := range []struct {
 		flag        string
 		has, wanted any

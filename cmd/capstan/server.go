@@ -43,10 +43,14 @@ func serverCommand() *cobra.Command {
 	seedPath := flags.String("config", "", "the `path` of a new cluster's capacity-scheduler.xml, or of a Hadoop configuration folder")
 	flags.Var(durationFlag(&options.ElectionTimeout, cluster.DefaultElectionTimeout.String()), "election-timeout", "the leader's silence after which another is elected")
 	flags.Var(countFlag(&options.SnapshotEntries, fmt.Sprint(cluster.DefaultSnapshotEntries), 1, math.MaxInt32), "snapshot-entries", "how many log entries prompt a snapshot")
+	yarn := addYARNFlags(cmd)
 	newLogger := addLogFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if err := need(cmd, "data-dir", "credentials"); err != nil {
+			return err
+		}
+		if err := yarn.check(cmd, *seedPath); err != nil {
 			return err
 		}
 		ctx, stop := untilStopped(cmd)
@@ -58,6 +62,9 @@ func serverCommand() *cobra.Command {
 		options.Logger = newLogger(options.Name)
 		go options.Credentials.Follow(ctx, options.Logger)
 		defaultGossip(&options)
+		if err := yarn.loadSite(&options, *seedPath); err != nil {
+			return err
+		}
 		if *seedPath != "" {
 			var file configFile
 			if file, options.SeedError = loadConfig(*seedPath); options.SeedError == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"capstan/cmd/capstan/output"
+	"capstan/rpc/hadoop/site"
 	"capstan/scheduler"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/sim"
@@ -97,7 +98,7 @@ func (f *traceFlags) load(path string, flags *pflag.FlagSet) (*sim.Scenario, []s
 	if err != nil {
 		return nil, nil, err
 	}
-	root, name := thisHost, filepath.Join(".", path)
+	root, name := site.ThisHost, filepath.Join(".", path)
 	format := trace.Detect(root, name)
 	for _, flag := range []string{"config", "queue", "together", "nodes", "node-memory", "node-vcores"} {
 		if flags.Changed(flag) && format == trace.None {
@@ -116,7 +117,7 @@ func (f *traceFlags) load(path string, flags *pflag.FlagSet) (*sim.Scenario, []s
 		if info, err := fs.Stat(root, name); err == nil && info.IsDir() {
 			return nil, nil, fmt.Errorf("%s is a folder without a trace's .tsv or .csv files; name a scenario file", path)
 		}
-		scenario, err := sim.Load(thisHost, name)
+		scenario, err := sim.Load(site.ThisHost, name)
 		return scenario, nil, err
 	}
 	if err == nil && flags.Changed("config") {

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// PathKeys are the keys whose values are files that Load reads.
+var PathKeys = []string{keyIncludePath, keyExcludePath, keyJSONRulesFile}
+
 // Settings are all the keys of a file or a folder, for the process that read them.
 // Unlike a Source they may hold secrets, and are never replicated.
 type Settings struct {

@@ -13,18 +13,24 @@ const maxFindings = 100
 
 // Findings each give a file, a line and a way out.
 type Findings struct {
-	// Blockers keep a server from starting. Warnings are mere differences.
-	Blockers, Warnings []string
-	// BlockingKeys are those that the blockers are about.
-	BlockingKeys []string
+	Blockers []Blocker
+	// Warnings are mere differences.
+	Warnings []string
 }
+
+// A Blocker keeps a server from starting.
+type Blocker struct{ Key, Message string }
 
 // Err lists the blockers, if there are any.
 func (f *Findings) Err() error {
 	if len(f.Blockers) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: Capstan cannot stand in for this ResourceManager:\n  %s", config.ErrInvalid, strings.Join(f.Blockers, "\n  "))
+	var list strings.Builder
+	for _, b := range f.Blockers {
+		list.WriteString("\n  " + b.Message)
+	}
+	return fmt.Errorf("%w: Capstan cannot stand in for this ResourceManager:%s", config.ErrInvalid, &list)
 }
 
 // A reader goes on after a bad value, so that one run finds every blocker.
@@ -42,7 +48,7 @@ func (r *reader) review() ([]manager, *groups, rackFinder) {
 
 // block records a blocker, as a sentence that starts with the key.
 func (r *reader) block(s config.Setting, format string, args ...any) {
-	r.Blockers, r.BlockingKeys = withFinding(r.Blockers, sentence(s, format, args...)), append(r.BlockingKeys, s.Key)
+	r.Blockers = withFinding(r.Blockers, Blocker{s.Key, sentence(s, format, args...)})
 }
 
 // warn records a warning, as a sentence that starts with the key.
@@ -54,7 +60,7 @@ func sentence(s config.Setting, format string, args ...any) string {
 	return fmt.Sprintf("%s: %s %s", s.Place(), config.Shown(s.Key), fmt.Sprintf(format, args...))
 }
 
-func withFinding(findings []string, finding string) []string {
+func withFinding[T comparable](findings []T, finding T) []T {
 	if len(findings) >= maxFindings || slices.Contains(findings, finding) {
 		return findings
 	}

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -77,6 +78,17 @@ func Load(folder string, options Options) (*Site, error) {
 	s.Warnings, s.hosts = r.Warnings, newHosts(racks, s.logger)
 	s.groups.Store(groups)
 	return s, nil
+}
+
+// PathKeys are the keys whose values are files that a server reads.
+var PathKeys = append([]string{keyRackScript, keyRackTable}, config.PathKeys...)
+
+// IsFolder reports whether path is a folder with a site's files, and not with queues alone.
+func IsFolder(path string) bool {
+	return path != "" && slices.ContainsFunc([]string{config.CoreFile, config.SiteFile}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(path, name))
+		return err == nil
+	})
 }
 
 // Check finds all that stands in the way of serving from a folder, on any host.
