@@ -29,6 +29,10 @@ func Describe(entry *raft.Log) (lines []string, err error) {
 				hide(secret)
 			case *logpb.GossipKeys:
 				secret.Current, secret.Previous = []byte(hidden), nil
+			case *logpb.TokenKey:
+				secret.Secret = []byte(hidden)
+			case *logpb.YarnApp:
+				secret.Launch = []byte(hidden)
 			}
 		}
 		return nil

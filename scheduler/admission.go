@@ -12,6 +12,7 @@ import (
 	"capstan/proto/modelpb"
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
 )
 
 // keyPrefix starts the keys that messages tell users to change.
@@ -31,15 +32,28 @@ type Submission struct {
 	// Size and Label describe each task of a job, or the master.
 	Size  resource.Amounts
 	Label string
+	// Yarn is set for an application that runs on NodeManagers, and Number is then one that Promise gave.
+	Yarn   *logpb.YarnApp
+	Number uint32
+}
+
+func (sub *Submission) kind() state.Kind {
+	if sub.Yarn != nil {
+		return state.NodeManagers
+	}
+	return state.Agents
 }
 
 // Master says how an application's master runs.
 type Master struct {
-	// Command is nil for a master that its client starts.
+	// Command is nil for a master that its client starts, and for a YARN application's.
 	Command *modelpb.Command
-	// Attempts is how many may fail. Zero means 1, or with a command the cluster's default.
+	// Attempts is how many may fail. Zero means 1, or for a master in a container the cluster's default.
 	Attempts       uint32
 	KeepContainers bool
+	// Places are where its container should be, and with Strict must be.
+	Places []*logpb.Place
+	Strict bool
 }
 
 // Submit places and admits an app, and gives it its first attempt. A refusal changes nothing.
@@ -47,6 +61,9 @@ func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 	s.Settle()
 	if err := checkSubmission(sub); err != nil {
 		return 0, err
+	}
+	if sub.Yarn != nil && !s.state.Promised(sub.Number) {
+		return 0, fmt.Errorf("%w: the id %s was not given out by this cluster, or too long ago; ask for a new one", ErrRefused, s.AppName(sub.Number))
 	}
 	if sub.Job != nil {
 		sub.Name = cmp.Or(sub.Name, Clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), maxNameLength))
@@ -60,7 +77,7 @@ func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 	if s.unfinished >= s.config.MaximumApps {
 		return 0, fmt.Errorf("%w: the cluster already has %d unfinished apps, its limit; wait, or raise %smaximum-applications", ErrRefused, s.unfinished, keyPrefix)
 	}
-	d, err := s.admit(place, sub.Caller, sub.User)
+	d, err := s.admit(place, sub.Caller, userKey{sub.User, sub.kind()})
 	if err != nil {
 		return 0, err
 	}
@@ -79,7 +96,7 @@ func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 }
 
 // admit runs the checks of APP_ADDED that concern the queue, for a caller who would put a user's app there.
-func (s *Scheduler) admit(place config.Placement, who config.Caller, user string) (destination, error) {
+func (s *Scheduler) admit(place config.Placement, who config.Caller, owner userKey) (destination, error) {
 	d, err := s.destinationOf(place)
 	if err != nil {
 		return d, err
@@ -97,16 +114,19 @@ func (s *Scheduler) admit(place config.Placement, who config.Caller, user string
 	}
 	var apps, usersApps int
 	if q := s.queues[d.Path]; q != nil {
-		if apps = q.apps; q.users[user] != nil {
-			usersApps = q.users[user].activeApps + q.users[user].pendingApps
+		apps = q.apps
+		for kind := range state.Kinds {
+			if u := q.users[userKey{owner.name, kind}]; u != nil {
+				usersApps += u.activeApps + u.pendingApps
+			}
 		}
 	}
-	switch most, mostPerUser := s.appLimits(d); {
+	switch most, mostPerUser := s.appLimits(d, owner.kind); {
 	case apps >= most:
 		return d, fmt.Errorf("%w: queue %s already has %d unfinished apps, its limit; wait, or raise %s%s.maximum-applications", ErrRefused, d.Path, apps, keyPrefix, d.Path)
 	case usersApps >= mostPerUser:
 		return d, fmt.Errorf("%w: %s already has %d unfinished apps in queue %s, the limit for one user; wait, or raise the queue's maximum-applications or user-limit-factor",
-			ErrRefused, user, usersApps, d.Path)
+			ErrRefused, owner.name, usersApps, d.Path)
 	}
 	return d, nil
 }
@@ -121,18 +141,19 @@ func exampleLeaf(q *config.Queue) string {
 	return ", such as " + q.Path
 }
 
-func (s *Scheduler) appLimits(d destination) (apps, perUser int) {
+func (s *Scheduler) appLimits(d destination, kind state.Kind) (apps, perUser int) {
 	return d.config.AppLimits(d.Queue, func(label string) float32 {
+		p := s.peekPartition(kind, label)
 		if d.config == s.config {
-			return s.entitlements(label)[s.queues[d.Path].position].Capacity
+			return s.entitlements(p)[s.queues[d.Path].position].Capacity
 		}
-		return s.divide(d.config, label)[slices.Index(d.config.Queues, d.Queue)].Capacity
+		return s.divide(d.config, p)[slices.Index(d.config.Queues, d.Queue)].Capacity
 	})
 }
 
 // specify resolves a submission against its queue. For a job it also returns the ask for its tasks.
 func (s *Scheduler) specify(sub Submission, d destination) (spec *logpb.AppAdded, ask *logpb.AskSet, err error) {
-	spec = &logpb.AppAdded{App: s.state.LastApp + 1, Name: sub.Name, User: sub.User, Queue: d.Path, Job: sub.Job}
+	spec = &logpb.AppAdded{App: cmp.Or(sub.Number, s.state.LastApp+1), Name: sub.Name, User: sub.User, Queue: d.Path, Job: sub.Job, Yarn: sub.Yarn}
 	if spec.Priority, err = d.config.AppPriority(d.Queue, sub.Caller, sub.Priority); err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrDenied, err)
 	}
@@ -144,71 +165,20 @@ func (s *Scheduler) specify(sub Submission, d destination) (spec *logpb.AppAdded
 		return nil, nil, err
 	}
 	var size resource.Vector
-	if sub.Job != nil || sub.Master.Command != nil {
-		size, err = s.containerSize(d.Queue, label, sub.Size)
+	managed := sub.Master.Command != nil || sub.Yarn != nil && !sub.Yarn.GetUnmanaged()
+	if sub.Job != nil || managed {
+		size, err = s.containerSize(d.Queue, sub.kind(), label, sub.Size)
 	} else if len(sub.Size) > 0 {
 		// The master runs outside the cluster, so no node need hold it.
-		_, size, err = s.normalise(d.Queue, sub.Size)
+		_, size, err = s.normalise(d.Queue, sub.kind(), sub.Size)
 	}
 	if sub.Job != nil {
 		return spec, &logpb.AskSet{Ask: 1, Count: sub.Job.GetTasks(), Size: size.List(), Label: label}, err
 	}
 	spec.MasterSize, spec.MasterLabel, spec.MasterCommand, spec.KeepContainers = size.List(), label, sub.Master.Command, sub.Master.KeepContainers
-	if spec.Attempts = min(sub.Master.Attempts, uint32(s.config.MaxAttemptsLimit)); spec.Attempts == 0 && spec.MasterCommand != nil {
+	spec.MasterPlaces, spec.MasterStrict = sub.Master.Places, sub.Master.Strict
+	if spec.Attempts = min(sub.Master.Attempts, uint32(s.config.MaxAttemptsLimit)); spec.Attempts == 0 && managed {
 		spec.Attempts = uint32(s.config.MaxAttempts)
 	}
 	return spec, nil, err
-}
-
-// UpdateApp moves an unfinished app to another queue, unless that is empty, and
-// changes its priority, unless that is nil. Its containers run on. A refusal changes nothing.
-func (s *Scheduler) UpdateApp(number uint32, who config.Caller, queue string, priority *int32) error {
-	s.Settle()
-	a := s.apps[number]
-	if a == nil || a.Ended() {
-		return fmt.Errorf("%w: %s has ended", ErrRefused, s.AppName(number))
-	}
-	d, err := s.moveTarget(a, who, queue)
-	if err != nil {
-		return err
-	}
-	change := &logpb.AppChanged{App: number, Queue: d.Path, Priority: a.Priority}
-	if priority != nil {
-		if change.Priority, err = d.config.AppPriority(d.Queue, who, priority); err != nil {
-			return fmt.Errorf("%w: %w", ErrDenied, err)
-		}
-	}
-	if change.Queue != a.Queue || change.Priority != a.Priority {
-		s.arrive(d)
-		s.emit(&logpb.Record{Kind: &logpb.Record_AppChanged{AppChanged: change}})
-		s.retrack(s.apps[number])
-	}
-	return nil
-}
-
-func (s *Scheduler) moveTarget(a *app, who config.Caller, queue string) (destination, error) {
-	q, err := s.config.Find(cmp.Or(queue, a.Queue))
-	if err != nil {
-		return destination{}, fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	if q.Path == a.Queue {
-		return destination{Queue: q, config: s.config}, nil
-	}
-	d, err := s.admit(config.Placement{Path: q.Path}, who, a.Spec.GetUser())
-	if err != nil {
-		return d, err
-	}
-	labels := []string{a.Spec.GetMasterLabel()}
-	for _, ask := range a.Outstanding {
-		labels = append(labels, ask.Label)
-	}
-	for c := range s.state.ContainersOf(a.App) {
-		if label := a.Ask(c.Ask).Label; !slices.Contains(labels, label) {
-			labels = append(labels, label)
-		}
-	}
-	if at := slices.IndexFunc(labels, func(label string) bool { return !d.Accessible(label) }); at >= 0 {
-		return d, fmt.Errorf("%w: %s uses the label %s, which queue %s may not; choose another queue", ErrRefused, s.AppName(a.Number), labels[at], d.Path)
-	}
-	return d, nil
 }

@@ -109,10 +109,10 @@ func (s *Scheduler) addRow(a *app, change *keyChange, row Ask) (err error) {
 	if change.hasTotal, change.Count, change.Strict = true, row.Count, row.Strict; row.Count == 0 {
 		return nil
 	}
-	if change.Label, err = s.resolveLabel(a.queue.Queue, row.Label); err != nil {
+	if change.Label, err = s.resolveLabel(a.queue.Queue, cmp.Or(row.Label, a.Spec.GetYarn().GetLabel())); err != nil {
 		return err
 	}
-	size, err := s.containerSize(a.queue.Queue, change.Label, row.Size)
+	size, err := s.containerSize(a.queue.Queue, a.user.kind, change.Label, row.Size)
 	change.Size = size.List()
 	return err
 }

@@ -4,20 +4,27 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"capstan/proto/logpb"
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
 )
 
 // checkLabel refuses a label that is probably a mistake.
 func (s *Scheduler) checkLabel(label string) error {
-	if at, indexed := s.findPartition(label); !s.config.KnowsLabel(label) && (!indexed || len(s.partitions[at].shapes) == 0) {
+	if !s.config.KnowsLabel(label) && !s.hasNodes(state.Agents, label) && !s.hasNodes(state.NodeManagers, label) {
 		return fmt.Errorf("%w: no node has the label %.64q, and the configuration does not name it; see `capstan node list`", ErrInvalid, label)
 	}
 	return nil
+}
+
+func (s *Scheduler) hasNodes(kind state.Kind, label string) bool {
+	at, indexed := s.findPartition(kind, label)
+	return indexed && len(s.partitions[at].shapes) > 0
 }
 
 // resolveLabel returns the partition that an ask is for.
@@ -32,9 +39,16 @@ func (s *Scheduler) resolveLabel(q *config.Queue, label string) (string, error) 
 	return label, nil
 }
 
-// maximumAllocation is the largest container that a queue may have: what is configured, or else what the largest node holds.
-func (s *Scheduler) maximumAllocation(q *config.Queue) resource.Vector {
-	return s.capToQueue(q, s.largest)
+// MaximumAllocation is the largest container that a queue may have: what is configured, or else what the largest node holds.
+func (s *Scheduler) MaximumAllocation(q *config.Queue, kind state.Kind) resource.Vector {
+	largest := s.fleets[kind].largest
+	if kind == state.NodeManagers && largest.IsZero() {
+		// Clients refuse to submit what is larger, and an application may wait for its nodes.
+		for i := range s.state.Types {
+			largest[i] = math.MaxInt32
+		}
+	}
+	return s.capToQueue(q, largest)
 }
 
 func (s *Scheduler) capToQueue(q *config.Queue, size resource.Vector) resource.Vector {
@@ -49,7 +63,7 @@ func (s *Scheduler) capToQueue(q *config.Queue, size resource.Vector) resource.V
 }
 
 // normalise raises a size to the minimum allocation, and also returns it rounded up to whole steps.
-func (s *Scheduler) normalise(q *config.Queue, amounts resource.Amounts) (exact, rounded resource.Vector, err error) {
+func (s *Scheduler) normalise(q *config.Queue, kind state.Kind, amounts resource.Amounts) (exact, rounded resource.Vector, err error) {
 	if err := checkAmounts(amounts); err != nil {
 		return exact, rounded, err
 	}
@@ -64,20 +78,24 @@ func (s *Scheduler) normalise(q *config.Queue, amounts resource.Amounts) (exact,
 		}
 	}
 	exact = s.capToQueue(q, size.Max(s.calc.Step))
+	if kind == state.NodeManagers && !s.calc.Dominant {
+		// As in Hadoop, whose users size their NodeManagers on the promise that cores do not count.
+		exact[resource.VCores] = 0
+	}
 	return exact, s.capToQueue(q, s.calc.Up(exact)), nil
 }
 
 // containerSize normalises a size, and refuses one that is too large for every
 // node that could serve it. While there is no such node at all, it may wait.
-func (s *Scheduler) containerSize(q *config.Queue, label string, amounts resource.Amounts) (resource.Vector, error) {
-	exact, rounded, err := s.normalise(q, amounts)
+func (s *Scheduler) containerSize(q *config.Queue, kind state.Kind, label string, amounts resource.Amounts) (resource.Vector, error) {
+	exact, rounded, err := s.normalise(q, kind, amounts)
 	if err != nil {
 		return exact, err
 	}
 	var largest resource.Vector
 	fitsExactly := false
 	for _, p := range s.partitions {
-		if !p.serves(label) {
+		if !p.serves(kind, label) {
 			continue
 		}
 		largest = largest.Max(p.largest)
@@ -94,12 +112,8 @@ func (s *Scheduler) containerSize(q *config.Queue, label string, amounts resourc
 	case largest.IsZero():
 		return rounded, nil
 	}
-	nodes := "node without a label"
-	if label != "" {
-		nodes = "node with the label " + label
-	}
-	return exact, fmt.Errorf("%w: a container of %s is larger than any %s, which have at most %s; ask for less, or add a larger agent",
-		ErrInvalid, s.describe(exact), nodes, s.describe(largest))
+	return exact, fmt.Errorf("%w: a container of %s is larger than any node %s, which have at most %s; ask for less, or add a larger %v",
+		ErrInvalid, s.describe(exact), nodesOf(label), s.describe(largest), kind)
 }
 
 // setAsk sets the count of an ask, which is new if its number is.

@@ -26,8 +26,11 @@ func (s *Scheduler) AddAttempt(number uint32) {
 	if s.touchApp(a); a.IsJob() && !added.Parked {
 		s.activate(a)
 	}
-	if a.Spec.GetMasterCommand() != nil {
-		s.setAsk(a, &logpb.AskSet{Ask: a.LastAsk + 1, Count: 1, Size: a.Spec.GetMasterSize(), Label: a.Spec.GetMasterLabel(), Master: true})
+	if spec := a.Spec; a.Managed() {
+		s.setAsk(a, &logpb.AskSet{
+			Ask: a.LastAsk + 1, Count: 1, Size: spec.GetMasterSize(), Label: spec.GetMasterLabel(), Master: true, Places: spec.GetMasterPlaces(), Strict: spec.GetMasterStrict(),
+		})
+		s.shunFailedNodes(a)
 	}
 }
 
@@ -81,8 +84,11 @@ func (s *Scheduler) requestSweeps() {
 // and the user's AM limits. One that does not fit holds up no other.
 func (s *Scheduler) sweep(q *queue) {
 	known := map[*share]masterLimits{}
-	for i := 0; i < len(q.waiting) && len(s.nodes) > 0; i++ {
+	for i := 0; i < len(q.waiting); i++ {
 		a := q.waiting[i]
+		if s.fleets[a.user.kind].nodes == 0 {
+			continue
+		}
 		h := s.claimOf(a, a.Spec.GetMasterLabel()).holder
 		if _, computed := known[h.leaf]; !computed {
 			known[h.leaf] = s.masterLimitsOf(h.leaf)
@@ -96,18 +102,38 @@ func (s *Scheduler) sweep(q *queue) {
 	q.unswept = false
 }
 
-// failAttempt starts the next attempt, or fails the app with its last. An attempt
-// whose master was lost or preempted is not counted, unless the app allows only one, and so may not be safe to repeat.
-func (s *Scheduler) failAttempt(a *app, why string, counts bool) {
-	if counts && a.FailedAttempts+1 >= a.Spec.GetAttempts() || a.Spec.GetAttempts() <= 1 || a.Attempt >= maxTries {
+// failAttempt starts the next attempt, or fails the app with its last. status is that of the master's container, if it has exited.
+// An attempt whose master was lost or preempted is not counted, unless the app allows only one, and so may not be safe to repeat.
+func (s *Scheduler) failAttempt(a *app, why string, status *int32, counts bool) {
+	removed := &logpb.AttemptRemoved{App: a.Number, Failed: counts}
+	if a.Yarn != nil {
+		removed.Diagnostics, removed.ExitStatus = Clip(why, maxManagerDiagnostics), status
+	}
+	if counts && s.failures(a)+1 >= a.Spec.GetAttempts() || a.Spec.GetAttempts() <= 1 || a.Attempt >= maxTries {
 		if a.Attempt > 1 {
 			why = fmt.Sprintf("attempt %d was its last, and %s", a.Attempt, why)
 		}
-		s.end(a, modelpb.AppState_APP_STATE_FAILED, why)
+		s.removeAttempt(a, removed)
+		s.removeApp(a, modelpb.AppState_APP_STATE_FAILED, why)
 		return
 	}
-	s.removeAttempt(a, &logpb.AttemptRemoved{App: a.Number, KeepContainers: a.Spec.GetKeepContainers(), Failed: counts})
+	removed.KeepContainers = a.Spec.GetKeepContainers()
+	s.removeAttempt(a, removed)
 	s.AddAttempt(a.Number)
+}
+
+// failures counts the attempts that are held against an app.
+func (s *Scheduler) failures(a *app) (count uint32) {
+	window := a.Spec.GetYarn().GetFailureWindow()
+	if window <= 0 {
+		return a.FailedAttempts
+	}
+	for _, attempt := range a.Yarn.GetAttempts() {
+		if attempt.GetFailed() && s.now-attempt.GetFinished() <= window {
+			count++
+		}
+	}
+	return count
 }
 
 // removeAttempt is APP_ATTEMPT_REMOVED.
@@ -116,6 +142,9 @@ func (s *Scheduler) removeAttempt(a *app, record *logpb.AttemptRemoved) {
 		s.closeAsk(a, ask)
 	}
 	for c := range s.state.ContainersOf(a.App) {
+		if c.ID.Sequence == a.MasterContainer && !a.Unregistered() {
+			s.sendErrand(a, c, true)
+		}
 		if !c.Started() {
 			s.touchNode(s.nodes[c.Node])
 		} else if !c.Leaving() && (!record.GetKeepContainers() || !a.Outlives(c)) {
@@ -133,9 +162,13 @@ func (s *Scheduler) Kill(number uint32, why string) {
 	}
 }
 
-// end is APP_REMOVED, after the attempt's removal.
 func (s *Scheduler) end(a *app, final modelpb.AppState, diagnostics string) {
 	s.removeAttempt(a, &logpb.AttemptRemoved{App: a.Number})
+	s.removeApp(a, final, diagnostics)
+}
+
+// removeApp is APP_REMOVED, after the attempt's removal.
+func (s *Scheduler) removeApp(a *app, final modelpb.AppState, diagnostics string) {
 	removed := &logpb.AppRemoved{App: a.Number, State: final, Diagnostics: Clip(strings.TrimSpace(diagnostics), maxAppDiagnostics)}
 	s.emit(&logpb.Record{Kind: &logpb.Record_AppRemoved{AppRemoved: removed}})
 }
@@ -154,7 +187,7 @@ func (s *Scheduler) expireApps() {
 		case s.overdue(a):
 			s.Kill(a.Number, fmt.Sprintf("its lifetime of %v has ended", (time.Duration(a.Spec.GetDeadline()-a.Submitted)*time.Millisecond).Round(time.Second)))
 		case s.masterSilent(a):
-			s.failAttempt(a, fmt.Sprintf("its master was silent for %v", s.config.Liveness.MasterExpiry), true)
+			s.failAttempt(a, fmt.Sprintf("its master was silent for %v", s.config.Liveness.MasterExpiry), nil, true)
 		default:
 			s.expireContainers(a)
 		}
@@ -167,7 +200,7 @@ func (s *Scheduler) overdue(a *app) bool {
 
 // MasterDue reports whether an app's master should be running by now, and so may register.
 func MasterDue(a *state.App) bool {
-	return !a.IsJob() && a.Phase == state.Active && (a.Spec.GetMasterCommand() == nil || a.MasterContainer != 0)
+	return !a.IsJob() && a.Phase == state.Active && (!a.Managed() || a.MasterContainer != 0)
 }
 
 func (s *Scheduler) masterSilent(a *app) bool {

@@ -7,18 +7,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
+	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
 )
 
 // Every field from outside is bounded before it enters the log. docs/limits.md lists these.
 const (
 	// MaxTasks is the most tasks that one job can have.
 	MaxTasks = 1_000_000
-	// MaxNodes is the most running nodes that a cluster can have.
+	// MaxNodes is the most running nodes of one kind that a cluster can have.
 	MaxNodes = 200_000
 
 	maxRetries              = 100
@@ -28,17 +31,27 @@ const (
 	maxNameLength           = 256
 	maxAppDiagnostics       = 16 << 10
 	maxContainerDiagnostics = 1 << 10
-	maxAsks                 = 10_000
-	maxNotices              = 10_000
-	maxPlaces               = 100_000
-	maxBlacklist            = 200_000
-	maxPartitions           = 1_000
+	// maxManagerDiagnostics holds the end of a failed container's stderr, which NodeManagers quote twice.
+	maxManagerDiagnostics = 10 << 10
+	maxLaunchBytes        = 1 << 20
+	maxTags               = 100
+	maxYarnBytes          = 64 << 10
+	maxURLLength          = 2048
+	maxVisits             = 10_000
+	maxAsks               = 10_000
+	maxNotices            = 10_000
+	maxPlaces             = 100_000
+	maxBlacklist          = 200_000
+	maxPartitions         = 1_000
 )
+
+var maxDiagnostics = [state.Kinds]int{maxContainerDiagnostics, maxManagerDiagnostics}
 
 var (
 	nodePattern     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]{0,252}$`)
 	labelPattern    = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9_-]{0,254})?$`)
 	rackPattern     = regexp.MustCompile(`^[[:graph:]]{0,255}$`)
+	tagPattern      = regexp.MustCompile(`^[[:print:]]{0,255}$`)
 	resourcePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,254}$`)
 )
 
@@ -85,7 +98,9 @@ func checkSubmission(sub Submission) error {
 	if len(sub.Name) > maxNameLength {
 		return fmt.Errorf("%w: the name has %d bytes, and can have %d", ErrInvalid, len(sub.Name), maxNameLength)
 	}
-	if sub.Job == nil && sub.Master.Command != nil {
+	if sub.Yarn != nil {
+		return checkYarnApp(sub)
+	} else if sub.Job == nil && sub.Master.Command != nil {
 		return checkCommand(sub.Master.Command)
 	} else if sub.Job == nil {
 		return nil
@@ -99,6 +114,26 @@ func checkSubmission(sub Submission) error {
 		return fmt.Errorf("%w: %d tasks with %d retries could run more than %d times in all; split the job, or retry less", ErrInvalid, tasks, retries, maxRuns)
 	}
 	return checkCommand(sub.Job.GetCommand())
+}
+
+func checkYarnApp(sub Submission) error {
+	yarn := sub.Yarn
+	switch launch := len(yarn.GetLaunch()); {
+	case launch > maxLaunchBytes:
+		return fmt.Errorf("%w: the master's launch context has %d bytes, and can have %d; pass large input in files", ErrInvalid, launch, maxLaunchBytes)
+	case sub.User == "" || len(sub.User) > maxNameLength:
+		return fmt.Errorf("%w: a user's name must have 1 to %d bytes", ErrInvalid, maxNameLength)
+	case len(yarn.GetTags()) > maxTags || slices.ContainsFunc(yarn.GetTags(), func(tag string) bool { return !tagPattern.MatchString(tag) }):
+		return fmt.Errorf("%w: an application can have %d tags, of up to 255 printable ASCII characters each", ErrInvalid, maxTags)
+	case proto.Size(yarn)-launch > maxYarnBytes:
+		return fmt.Errorf("%w: an application's tags, ACLs and log aggregation context can have %d bytes in all", ErrInvalid, maxYarnBytes)
+	case !utf8.ValidString(sub.Name) || slices.ContainsFunc([]string{sub.User, sub.Queue, yarn.GetType(), yarn.GetViewAcl(), yarn.GetModifyAcl(), yarn.GetLabel()},
+		func(text string) bool { return !utf8.ValidString(text) }):
+		return fmt.Errorf("%w: an application's name, user, queue, type, ACLs and label must be UTF-8", ErrInvalid)
+	case len(sub.Master.Places) > maxAsks || slices.ContainsFunc(sub.Master.Places, func(p *logpb.Place) bool { return !rackPattern.MatchString(p.GetName()) }):
+		return fmt.Errorf("%w: a master can prefer %d hosts and racks, of up to 255 visible characters each", ErrInvalid, maxAsks)
+	}
+	return nil
 }
 
 func checkCommand(command *modelpb.Command) error {

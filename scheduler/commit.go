@@ -82,7 +82,7 @@ func (s *Scheduler) checkNode(r Request, n *node, a *app, ask *state.Ask) Outcom
 // usable reports whether an ask could ever be placed on a node, as both are now.
 func usable(n *node, a *app, ask *state.Ask) bool {
 	_, permitted := localityOn(a, ask, n)
-	return permitted && n.partition.serves(ask.Label) && ask.Size.FitsIn(&n.Capacity)
+	return permitted && n.partition.serves(a.user.kind, ask.Label) && ask.Size.FitsIn(&n.Capacity)
 }
 
 // checkLimits tests the user and every queue up to the root. The order of queues and apps is not tested again.
@@ -125,7 +125,7 @@ func (s *Scheduler) allocate(n *node, a *app, ask *state.Ask, locality logpb.Loc
 		s.orders = append(s.orders, jobLaunch(a.App, ask, n.Number, id, int32(a.History.Len()-1)))
 	} else if ask.Master {
 		a.heard = s.now
-		s.orderLaunch(s.state.Container(id))
+		s.launchMaster(a, s.state.Container(id))
 	}
 	if locality != logpb.Locality_LOCALITY_ANY {
 		s.dropUnusable(a, ask)

@@ -21,6 +21,7 @@ func (s *Scheduler) Configure(properties config.Properties, cfg *config.Config, 
 			s.dropUnusable(s.apps[a.Number], ask)
 		}
 	}
+	s.followHostLists()
 	s.trimHistory()
 	return nil
 }

@@ -10,11 +10,23 @@ import (
 	"capstan/scheduler/state"
 )
 
-// YARN's exit statuses for a container that was released, expired or lost, and for one that was preempted.
+// YARN's exit statuses.
 const (
+	// ExitAborted is for a container that was released, expired or lost.
 	ExitAborted   = -100
 	ExitPreempted = -102
+
+	exitDisksFailed    = -101
+	exitKilledByMaster = -105
+	exitKilledOnOrder  = -106
+	exitKilledAfterApp = -107
+	exitUnknown        = -1000
 )
+
+// blameless reports whether a master that ended with a status was not at fault.
+func blameless(status int32) bool {
+	return status == ExitAborted || status == ExitPreempted || status == exitDisksFailed || status == exitKilledOnOrder
+}
 
 // maxTries stops a task or master that is lost or preempted each time from running for ever.
 const maxTries = 1000
@@ -38,8 +50,10 @@ func (s *Scheduler) ContainerExited(node uint32, exit Exit) {
 	switch {
 	case exit.Lost || c.Phase == state.Preempted:
 		s.abort(c, exit.Diagnostics)
-	case c.Phase == state.Stopping:
+	case c.Phase == state.Stopping && !s.state.App(c.ID.App).Unregistered():
 		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, exit.Status, "")
+	case exit.Status == exitKilledByMaster:
+		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, exit.Status, exit.Diagnostics)
 	case exit.Status == 0:
 		s.endContainer(c, modelpb.RunState_RUN_STATE_SUCCEEDED, 0, exit.Diagnostics)
 	default:
@@ -65,14 +79,14 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 	current := a.Phase == state.Active && a.Attempt == c.ID.Attempt
 	again, wasMaster := c.Phase == state.Granted, current && c.ID.Sequence == a.MasterContainer
 	if a.IsJob() && current {
-		run, blameless := a.History.At(c.Run), outcome == modelpb.RunState_RUN_STATE_LOST || outcome == modelpb.RunState_RUN_STATE_PREEMPTED
-		if blameless && run.Try >= maxTries {
+		run, spared := a.History.At(c.Run), outcome == modelpb.RunState_RUN_STATE_LOST || outcome == modelpb.RunState_RUN_STATE_PREEMPTED
+		if spared && run.Try >= maxTries {
 			outcome = modelpb.RunState_RUN_STATE_FAILED
 		} else {
-			again = blameless || outcome == modelpb.RunState_RUN_STATE_FAILED && uint32(run.Failures) < a.Spec.GetJob().GetRetries()
+			again = spared || outcome == modelpb.RunState_RUN_STATE_FAILED && uint32(run.Failures) < a.Spec.GetJob().GetRetries()
 		}
 	}
-	if !a.IsJob() && c.Phase == state.Stopping {
+	if !a.IsJob() && c.Phase == state.Stopping && !a.Unregistered() {
 		status, diagnostics = ExitAborted, released
 	}
 	ask := a.Ask(c.Ask)
@@ -81,7 +95,7 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerEnded{ContainerEnded: &logpb.ContainerEnded{
 		App: c.ID.App, Attempt: c.ID.Attempt, Sequence: c.ID.Sequence,
-		Outcome: outcome, ExitStatus: status, Diagnostics: Clip(diagnostics, maxContainerDiagnostics), AskAgain: again,
+		Outcome: outcome, ExitStatus: status, Diagnostics: Clip(diagnostics, maxDiagnostics[n.Kind]), AskAgain: again,
 	}}})
 	if again {
 		// The ask has its places back too.
@@ -94,7 +108,7 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 		s.finishJob(a)
 	} else if wasMaster {
 		why := strings.TrimSuffix(fmt.Sprintf("its master exited with status %d before it had finished: %s", status, diagnostics), ": ")
-		s.failAttempt(a, why, status != ExitAborted && status != ExitPreempted)
+		s.failAttempt(a, why, &status, !blameless(status))
 	}
 }
 
@@ -145,8 +159,11 @@ func (s *Scheduler) preempt(c *state.Container) {
 
 func (s *Scheduler) stop(c *state.Container, preempted bool) {
 	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerStopping{ContainerStopping: &logpb.ContainerStopping{Id: c.ID.Proto(), Preempted: preempted}}})
-	s.orderKill(c.Node, c.ID)
-	s.touchApp(s.apps[c.ID.App])
+	a := s.apps[c.ID.App]
+	if s.orderKill(c.Node, c.ID); c.ID.Sequence == a.MasterContainer {
+		s.sendErrand(a, c, true)
+	}
+	s.touchApp(a)
 }
 
 func (s *Scheduler) orderKill(node uint32, id ids.Container) {

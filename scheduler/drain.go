@@ -32,19 +32,30 @@ func (s *Scheduler) DrainNode(name string, grace *int64) error {
 		}
 		record.Deadline = s.now + *grace
 	}
-	if n := s.nodes[known.Number]; n != nil {
-		if s.touchNode(n); grace != nil {
+	if record.Decommission = known.Decommissioning; grace == nil && known.Decommissioning {
+		return fmt.Errorf("%w: node %s is being decommissioned; take it off the exclude list, and refresh the nodes", ErrRefused, name)
+	}
+	s.drain(record)
+	return nil
+}
+
+func (s *Scheduler) drain(record *logpb.NodeDrain) {
+	if n := s.runningNode(record.GetNode()); n != nil {
+		if s.touchNode(n); record.GetDeadline() != 0 {
 			s.unreserveAll(n)
 		}
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_NodeDrain{NodeDrain: record}})
-	return nil
 }
 
 // enforceDrains stops what has outlasted a drain. As with preemption, it runs again and has not failed.
 func (s *Scheduler) enforceDrains() {
 	for _, n := range s.slots {
 		if n == nil || !n.Draining() || s.now < n.DrainDeadline {
+			continue
+		}
+		if n.Decommissioning {
+			s.RemoveNode(n.Number, modelpb.NodeState_NODE_STATE_DECOMMISSIONED)
 			continue
 		}
 		for _, id := range s.containersOn(n) {
@@ -70,14 +81,14 @@ func (s *Scheduler) ClosedReason(number uint32) string {
 	}
 }
 
-// ForgetNode drops a node whose agent has gone, with its overrides and its drain. Its containers are lost.
+// ForgetNode drops a node that has gone, with its overrides and its drain. Its containers are lost.
 func (s *Scheduler) ForgetNode(name string) error {
 	known, err := s.listedNode(name)
 	if err != nil {
 		return err
 	}
 	if s.SkipReason(known.Number) == "" {
-		return fmt.Errorf("%w: the agent of node %s is running, and would register again; drain the node and stop the agent first", ErrRefused, name)
+		return fmt.Errorf("%w: the %v of node %s is running, and would register again; drain the node and stop the %[2]v first", ErrRefused, known.Kind, name)
 	}
 	s.RemoveNode(known.Number, modelpb.NodeState_NODE_STATE_LOST)
 	s.Settle()

@@ -73,10 +73,14 @@ func (s *Scheduler) explainParked(a *app) Explanation {
 	return notYet(MaxParallelApps, "%s runs %d apps, and may run %d at once; wait for one to end, or raise %s%s.max-parallel-apps", who, running, limit, keyPrefix, key)
 }
 
+func noNodes(a *app) Explanation {
+	return notYet(NoNodeFits, "the cluster has no running %v; start one", a.user.kind)
+}
+
 func (s *Scheduler) explainPending(a *app) Explanation {
 	c := a.claimIn(a.Spec.GetMasterLabel())
-	if len(s.nodes) == 0 || c == nil {
-		return notYet(NoNodeFits, "the cluster has no running node; start an agent")
+	if s.fleets[a.user.kind].nodes == 0 || c == nil {
+		return noNodes(a)
 	}
 	h, leaf := c.holder, c.holder.leaf
 	size, limits := resource.FromList(a.Spec.GetMasterSize()), s.masterLimitsOf(leaf)

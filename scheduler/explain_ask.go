@@ -22,7 +22,7 @@ type census struct {
 
 func (s *Scheduler) censusFor(a *app, ask *state.Ask, p *partition) (c census) {
 	for _, n := range s.slots {
-		if n == nil || !n.partition.serves(ask.Label) {
+		if n == nil || !n.partition.serves(p.kind, ask.Label) {
 			continue
 		}
 		if c.nodes, c.largest = c.nodes+1, c.largest.Max(n.Capacity); !ask.Size.FitsIn(&n.Capacity) {
@@ -73,13 +73,13 @@ func (s *Scheduler) explainNodes(c *claim, ask *state.Ask, nodes census) (Explan
 	switch leaf := c.holder.leaf; {
 	case !leaf.accessible:
 		return never(NoPartition, "queue %s may not use the label %s; add it to %s%s.accessible-node-labels, or move the app", leaf.queue.Path, ask.Label, keyPrefix, leaf.queue.Path), true
-	case len(s.nodes) == 0:
-		return notYet(NoNodeFits, "the cluster has no running node; start an agent"), true
+	case leaf.partition.fleet.nodes == 0:
+		return noNodes(c.app), true
 	case nodes.nodes == 0:
-		return never(NoPartition, "there is no running node %s; start such an agent, or relabel one with `capstan node update`", nodesOf(ask.Label)), true
+		return never(NoPartition, "there is no running %v %s; start one, or relabel one with `capstan node update`", leaf.partition.kind, nodesOf(ask.Label)), true
 	case nodes.large == 0:
-		return never(NoNodeFits, "a container of <%s> is larger than any node %s, which have at most <%s>; add a larger agent, or ask for less",
-			s.describe(ask.Size), nodesOf(ask.Label), s.describe(nodes.largest)), true
+		return never(NoNodeFits, "a container of <%s> is larger than any node %s, which have at most <%s>; add a larger %v, or ask for less",
+			s.describe(ask.Size), nodesOf(ask.Label), s.describe(nodes.largest), leaf.partition.kind), true
 	case nodes.permitted == 0:
 		return never(Locality, "its strict hosts and racks, or its blacklist, rule out all %d nodes that are large enough; its master must relax them", nodes.large), true
 	case nodes.live == 0:
@@ -110,7 +110,7 @@ func (s *Scheduler) explainLimits(c *claim, ask *state.Ask, _ census) (Explanati
 		return Explanation{}, false
 	}
 	leaf, q := h.leaf, h.leaf.queue
-	arithmetic := fmt.Sprintf("the queue is shared among %d users who ask, with a minimum-user-limit-percent of %v", q.askingUsers, q.MinimumUserLimit)
+	arithmetic := fmt.Sprintf("the queue is shared among %d users who ask, with a minimum-user-limit-percent of %v", leaf.askers().users, q.MinimumUserLimit)
 	setting := "minimum-user-limit-percent"
 	if most := s.calc.Up(s.userCap(leaf, own)); s.calc.Compare(&total, &leaf.userLimit[own], &most) >= 0 {
 		arithmetic, setting = fmt.Sprintf("the guarantee of %s × user-limit-factor %v", s.counted(leaf.guarantee), q.UserLimitFactor), "user-limit-factor"

@@ -25,9 +25,9 @@ func (s *Scheduler) outlook(c *claim, ask *state.Ask) string {
 	}
 	switch {
 	case leaf.capacity >= 1 || allocated == leaf.partition.shares[0].used.Sub(leaf.partition.shares[0].reserved):
-		return standing + "; wait for containers to end, or add agents"
+		return standing + "; wait for containers to end, or add nodes"
 	case s.calc.Compare(&leaf.partition.total, &allocated, &leaf.guarantee) >= 0:
-		return standing + "; wait for containers to end, add agents, or raise " + leaf.key("capacity")
+		return standing + "; wait for containers to end, add nodes, or raise " + leaf.key("capacity")
 	case !s.config.Preemption.Enabled:
 		return standing + "; wait for containers to end, or set yarn.resourcemanager.scheduler.monitor.enable to take it back by preemption"
 	}
@@ -45,7 +45,7 @@ func (s *Scheduler) preemptionObstacle(taker *share) string {
 	}
 	obstacle := fmt.Sprintf("no other queue is more than %.4g%% above its guarantee without a parent that covers it; wait for containers to end, or lower %smax_ignored_over_capacity",
 		100*settings.DeadZone, config.PreemptionPrefix)
-	budget := s.roundBudget()
+	budget := s.roundBudget(taker.partition.fleet)
 	for _, leaf := range taker.partition.shares {
 		switch {
 		case leaf == taker || !leaf.queue.Leaf() || !s.owesTo(&s.calc, leaf, taker) && !s.owesTo(&byAllResources, leaf, taker):

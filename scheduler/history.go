@@ -29,7 +29,7 @@ func (h *history) sort() {
 }
 
 func footprint(a *state.App) int {
-	bytes := proto.Size(a.Spec) + len(a.Diagnostics) + a.History.Len()*int(unsafe.Sizeof(state.Run{}))
+	bytes := proto.Size(a.Spec) + proto.Size(a.Yarn) + len(a.Diagnostics) + a.History.Len()*int(unsafe.Sizeof(state.Run{}))
 	for _, text := range a.RunDiagnostics {
 		bytes += len(text)
 	}

@@ -1,11 +1,9 @@
 package scheduler
 
 import (
-	"maps"
-	"slices"
-
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
 )
 
 // index is everything that the scheduler derives from the draft. A change only
@@ -15,26 +13,21 @@ type index struct {
 	queues     map[string]*queue
 	apps       map[uint32]*app
 	nodes      map[uint32]*node
-	partitions []*partition // sorted by label
-	// lenders are the partitions whose nodes also serve asks without a label.
-	lenders []*partition
+	partitions []*partition // sorted by kind and label
+	fleets     [state.Kinds]fleet
 	// slots gives each running node a position in the bitsets. A vacant one is nil.
 	slots       []*node
 	vacantSlots []int
 	// ripe holds the nodes whose reservation now fits.
 	ripe bitset
-	// largest is the most of each resource that any one node has.
-	largest resource.Vector
-	// total is all partitions together. Hadoop ranks usage against a limit by its shares of this.
-	total resource.Vector
 	// unfinished counts the apps that have not ended.
 	unfinished int
 	// runnable counts each user's pending and active apps, and parked holds those over max-parallel-apps.
 	runnable  map[string]int
 	parked    ordered[*app]
 	unparkDue bool
-	// divided caches, by label, what the configuration gives each queue.
-	divided map[string][]config.Entitlement
+	// divided caches what the configuration gives each queue.
+	divided map[*partition][]config.Entitlement
 
 	// version rises with every change that could let an ask fit.
 	version uint64
@@ -60,23 +53,19 @@ func (s *Scheduler) rebuild(cfg *config.Config) {
 	old := s.index
 	s.index = index{
 		version: old.version + 1, queues: map[string]*queue{}, apps: map[uint32]*app{}, nodes: map[uint32]*node{},
-		runnable: map[string]int{}, divided: map[string][]config.Entitlement{},
+		runnable: map[string]int{}, divided: map[*partition][]config.Entitlement{},
 	}
 	s.config = cfg
 	step, _ := s.state.Types.Vector(cfg.MinimumAllocation)
 	s.calc = resource.Calculator{Dominant: cfg.Dominant, Step: step}
 	for position, settings := range cfg.Queues {
-		q := &queue{Queue: settings, position: position, users: map[string]*user{}, members: map[*app]struct{}{}}
+		q := &queue{Queue: settings, position: position, users: map[userKey]*user{}, members: map[*app]struct{}{}}
 		if settings.Parent != nil {
 			q.parent = s.queues[settings.Parent.Path]
 		}
 		s.queues[settings.Path] = q
 	}
-	s.partitionOf("")
-	for _, label := range slices.Sorted(maps.Keys(cfg.NonExclusive)) {
-		p := s.partitionOf(label)
-		p.lends, s.lenders = true, append(s.lenders, p)
-	}
+	s.partitionOf(state.Agents, "")
 	for n := range s.state.Nodes(0) {
 		if n.Running() {
 			view := s.trackNode(n)
@@ -89,7 +78,7 @@ func (s *Scheduler) rebuild(cfg *config.Config) {
 		if !a.Settled() {
 			view := s.trackApp(a)
 			if before := old.apps[a.Number]; before != nil {
-				view.heard, view.clocks = before.heard, before.clocks
+				view.memory = before.memory
 			}
 		}
 	}

@@ -14,10 +14,7 @@ type app struct {
 	queue  *queue
 	user   *user
 	claims []*claim
-	// heard is when its master last called.
-	heard int64
-	// clocks is keyed by the number of an outstanding ask.
-	clocks map[uint32]askClock
+	memory
 
 	// The index counts the app as these say.
 	unfinished, asking bool
@@ -31,6 +28,15 @@ type app struct {
 	reopened bool
 	stale    bool
 	drain    uint64
+}
+
+// memory is what this leader knows of an app beyond the log.
+type memory struct {
+	// heard is when its master last called, and progress what it said then.
+	heard    int64
+	progress float32
+	// clocks is keyed by the number of an outstanding ask.
+	clocks map[uint32]askClock
 }
 
 func (a *app) before(other *app) bool {
@@ -50,9 +56,14 @@ type askClock struct {
 	offered int64
 }
 
-// user is one user in one leaf queue.
+type userKey struct {
+	name string
+	kind state.Kind
+}
+
+// user is one user in one leaf queue, on one kind of node.
 type user struct {
-	name   string
+	userKey
 	weight float64
 	// tracked counts the user's apps in the index.
 	tracked                             int
@@ -96,11 +107,11 @@ func (c *claim) before(other *claim) bool {
 }
 
 func (s *Scheduler) trackApp(a *state.App) *app {
-	q, name := s.queues[a.Queue], a.Spec.GetUser()
-	if q.users[name] == nil {
-		q.users[name] = &user{name: name, weight: float64(q.Weight(name))}
+	q, key := s.queues[a.Queue], userKey{a.Spec.GetUser(), a.Kind()}
+	if q.users[key] == nil {
+		q.users[key] = &user{userKey: key, weight: float64(q.Weight(key.name))}
 	}
-	view := &app{App: a, queue: q, user: q.users[name], heard: s.now, priority: a.Priority}
+	view := &app{App: a, queue: q, user: q.users[key], memory: memory{heard: s.now}, priority: a.Priority}
 	view.user.tracked++
 	s.apps[a.Number], q.members[view] = view, struct{}{}
 	s.touchApp(view)
@@ -126,7 +137,7 @@ func (a *app) claimIn(label string) *claim {
 func (s *Scheduler) claimOf(a *app, label string) *claim {
 	c := a.claimIn(label)
 	if c == nil {
-		c = &claim{app: a, holder: a.user.holderOf(s.shareOf(a.queue, s.partitionOf(label))), number: a.Number}
+		c = &claim{app: a, holder: a.user.holderOf(s.shareOf(a.queue, s.partitionOf(a.user.kind, label))), number: a.Number}
 		a.claims = append(a.claims, c)
 	}
 	return c
@@ -148,7 +159,7 @@ func (s *Scheduler) untrack(a *app) {
 	delete(s.apps, a.Number)
 	delete(a.queue.members, a)
 	if a.user.tracked--; a.user.tracked == 0 {
-		delete(a.queue.users, a.user.name)
+		delete(a.queue.users, a.user.userKey)
 		for _, h := range a.user.holders {
 			at := slices.Index(h.leaf.holders, h)
 			h.leaf.holders = slices.Delete(h.leaf.holders, at, at+1)
@@ -166,6 +177,5 @@ func (s *Scheduler) retrack(a *app) {
 	}
 	s.recount(a)
 	s.untrack(a)
-	moved := s.trackApp(live)
-	moved.heard, moved.clocks = a.heard, a.clocks
+	s.trackApp(live).memory = a.memory
 }

@@ -37,7 +37,7 @@ func (s *Scheduler) recount(a *app) {
 		}
 	}
 	if unlabelled {
-		for _, p := range s.lenders {
+		for _, p := range s.fleets[a.user.kind].lenders {
 			s.claimOf(a, p.label)
 		}
 	}
@@ -74,7 +74,8 @@ func (s *Scheduler) countApp(a *app) {
 	if u.askingApps += step; step == 0 || u.askingApps != max(step, 0) {
 		return
 	}
-	q.askingUsers, q.askingWeight = q.askingUsers+step, q.askingWeight+float64(step)*u.weight
+	q.askers[u.kind].users += step
+	q.askers[u.kind].weight += float64(step) * u.weight
 	for _, h := range u.holders {
 		h.leaf.askersUsed.Accumulate(&h.used, int64(step))
 	}

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,8 +11,22 @@ import (
 	"capstan/scheduler/state"
 )
 
-// partition is the running nodes with one label.
+// fleet is the running nodes of one kind.
+type fleet struct {
+	nodes int
+	// total is all its partitions together. Hadoop ranks usage against a limit by its shares of this.
+	total resource.Vector
+	// largest is the most of each resource that any one node has.
+	largest resource.Vector
+	// lenders are the partitions whose nodes also serve asks without a label.
+	lenders []*partition
+}
+
+// partition is the running nodes of one kind with one label.
 type partition struct {
+	kind state.Kind
+	// fleet is nil unless the partition is in the index.
+	fleet *fleet
 	label string
 	lends bool
 	total resource.Vector
@@ -32,8 +48,10 @@ type partition struct {
 	stale   bool
 }
 
-// serves reports whether asks with a label may be placed here.
-func (p *partition) serves(label string) bool { return label == p.label || label == "" && p.lends }
+// serves reports whether the asks with a label, of apps of some kind, may be placed here.
+func (p *partition) serves(kind state.Kind, label string) bool {
+	return kind == p.kind && (label == p.label || label == "" && p.lends)
+}
 
 // wanted reports whether any queue could be served in this pass.
 func (p *partition) wanted(pass pass) bool { return len(p.shares) > 0 && p.shares[0].listed[pass] }
@@ -62,18 +80,38 @@ func (n *node) before(other *node) bool {
 	return n.Number < other.Number
 }
 
-func (s *Scheduler) findPartition(label string) (int, bool) {
-	return slices.BinarySearchFunc(s.partitions, label, func(p *partition, label string) int { return strings.Compare(p.label, label) })
+func (s *Scheduler) findPartition(kind state.Kind, label string) (int, bool) {
+	return slices.BinarySearchFunc(s.partitions, label, func(p *partition, label string) int {
+		return cmp.Or(cmp.Compare(p.kind, kind), strings.Compare(p.label, label))
+	})
 }
 
-func (s *Scheduler) partitionOf(label string) *partition {
-	at, known := s.findPartition(label)
-	if !known {
-		s.partitions = slices.Insert(s.partitions, at, &partition{label: label, shapes: map[resource.Vector]int{}})
-		// Walkers remember partitions by position.
-		s.openAll()
+// peekPartition returns a partition of the index, or else an empty one. It only reads.
+func (s *Scheduler) peekPartition(kind state.Kind, label string) *partition {
+	if at, known := s.findPartition(kind, label); known {
+		return s.partitions[at]
 	}
-	return s.partitions[at]
+	return &partition{kind: kind, label: label}
+}
+
+// partitionOf puts a partition into the index if need be. The first of its kind brings the default one and the lenders along.
+func (s *Scheduler) partitionOf(kind state.Kind, label string) *partition {
+	at, known := s.findPartition(kind, label)
+	if known {
+		return s.partitions[at]
+	}
+	p := &partition{kind: kind, fleet: &s.fleets[kind], label: label, lends: s.config.NonExclusive[label], shapes: map[resource.Vector]int{}}
+	s.partitions = slices.Insert(s.partitions, at, p)
+	// Walkers remember partitions by position.
+	s.openAll()
+	if label != "" {
+		s.partitionOf(kind, "")
+		return p
+	}
+	for _, shared := range slices.Sorted(maps.Keys(s.config.NonExclusive)) {
+		p.fleet.lenders = append(p.fleet.lenders, s.partitionOf(kind, shared))
+	}
+	return p
 }
 
 func (s *Scheduler) openAll() {
@@ -98,6 +136,7 @@ func (s *Scheduler) trackNode(n *state.Node) *node {
 		s.slots = append(s.slots, nil)
 	}
 	s.slots[view.slot], s.nodes[n.Number] = view, view
+	s.fleets[n.Kind].nodes++
 	s.touchNode(view)
 	return view
 }
@@ -114,6 +153,7 @@ func (s *Scheduler) refreshNode(n *node) {
 		s.ripe.set(n.slot, false)
 		s.slots[n.slot], s.vacantSlots = nil, append(s.vacantSlots, n.slot)
 		delete(s.nodes, n.Number)
+		s.fleets[n.Kind].nodes--
 		return
 	}
 	s.ripe.set(n.slot, s.ripeReservation(n) >= 0)
@@ -136,7 +176,7 @@ func (s *Scheduler) recountNode(n *node) {
 		n.partition = nil
 	}
 	if n.partition == nil && n.Running() {
-		n.partition, n.shape, n.counted = s.partitionOf(n.Spec.GetLabel()), n.Capacity, offered
+		n.partition, n.shape, n.counted = s.partitionOf(n.Kind, n.Spec.GetLabel()), n.Capacity, offered
 		s.count(n, 1)
 	}
 }
@@ -168,7 +208,7 @@ func (s *Scheduler) setOpen(n *node, open bool) {
 func (s *Scheduler) count(n *node, sign int) {
 	p := n.partition
 	p.total.Accumulate(&n.counted, int64(sign))
-	s.total.Accumulate(&n.counted, int64(sign))
+	p.fleet.total.Accumulate(&n.counted, int64(sign))
 	if p.shapes[n.shape] += sign; p.shapes[n.shape] == 0 {
 		delete(p.shapes, n.shape)
 	}
@@ -177,12 +217,15 @@ func (s *Scheduler) count(n *node, sign int) {
 
 // refreshPartition recomputes what follows from a partition's size.
 func (s *Scheduler) refreshPartition(p *partition) {
-	p.stale, p.largest, s.largest = false, resource.Vector{}, resource.Vector{}
+	p.stale, p.largest, p.fleet.largest = false, resource.Vector{}, resource.Vector{}
 	for shape := range p.shapes {
 		p.largest = p.largest.Max(shape)
 	}
 	for _, other := range s.partitions {
-		s.largest = s.largest.Max(other.largest)
+		if other.kind != p.kind {
+			continue
+		}
+		p.fleet.largest = p.fleet.largest.Max(other.largest)
 		for _, sh := range other.shares {
 			if sh.queue.Leaf() {
 				s.touchLeaf(sh)
@@ -191,9 +234,9 @@ func (s *Scheduler) refreshPartition(p *partition) {
 	}
 	// The largest node sets how fast a waiting ask may reserve more, on every partition.
 	s.openAll()
-	delete(s.divided, p.label)
+	delete(s.divided, p)
 	for _, sh := range p.shares {
-		s.size(sh, s.entitlements(p.label)[sh.queue.position])
+		s.size(sh, s.entitlements(p)[sh.queue.position])
 		for _, holder := range sh.holders {
 			s.reweigh(holder)
 		}

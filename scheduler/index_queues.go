@@ -3,6 +3,7 @@ package scheduler
 import (
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
 )
 
 // pass says which asks a search of a partition serves.
@@ -28,18 +29,23 @@ type queue struct {
 
 	// The rest applies to leaves only.
 
-	users   map[string]*user
+	users   map[userKey]*user
 	members map[*app]struct{}
 	// activeApps counts those that may be given containers.
 	activeApps int
 	// waiting holds the pending attempts, most urgent and then oldest first.
 	waiting ordered[*app]
-	// askingUsers counts the users that have an active app with an outstanding ask.
-	askingUsers int
-	// askingWeight sums their weights.
-	askingWeight float64
-	unswept      bool
+	askers  [state.Kinds]askers
+	unswept bool
 }
+
+// askers counts the users that have an active app with an outstanding ask, and sums their weights.
+type askers struct {
+	users  int
+	weight float64
+}
+
+func (sh *share) askers() askers { return sh.queue.askers[sh.partition.kind] }
 
 // share is one queue in one partition.
 type share struct {
@@ -119,20 +125,19 @@ func (sh *share) within(ancestor *share) bool {
 }
 
 // divide returns what a configuration gives each queue of a partition.
-func (s *Scheduler) divide(cfg *config.Config, label string) []config.Entitlement {
-	var total resource.Vector
-	if at, known := s.findPartition(label); known {
-		total = s.partitions[at].total
-	}
-	return cfg.Divide(label, total, s.state.Types)
+func (s *Scheduler) divide(cfg *config.Config, p *partition) []config.Entitlement {
+	return cfg.Divide(p.label, p.total, s.state.Types)
 }
 
 // entitlements is divide for the live configuration, through a cache, and so not for readers.
-func (s *Scheduler) entitlements(label string) []config.Entitlement {
-	if s.divided[label] == nil {
-		s.divided[label] = s.divide(s.config, label)
+func (s *Scheduler) entitlements(p *partition) []config.Entitlement {
+	if p.fleet == nil {
+		return s.divide(s.config, p)
 	}
-	return s.divided[label]
+	if s.divided[p] == nil {
+		s.divided[p] = s.divide(s.config, p)
+	}
+	return s.divided[p]
 }
 
 func (q *queue) shareIn(p *partition) *share {
@@ -157,7 +162,7 @@ func (s *Scheduler) shareOf(q *queue, p *partition) *share {
 	}
 	sh := q.shareIn(p)
 	if sh == nil {
-		sh = s.newShare(q, p, s.shareOf(q.parent, p), s.entitlements(p.label)[q.position])
+		sh = s.newShare(q, p, s.shareOf(q.parent, p), s.entitlements(p)[q.position])
 		q.shares, p.shares = append(q.shares, sh), append(p.shares, sh)
 	}
 	return sh

@@ -54,7 +54,7 @@ func (s *Scheduler) tradable(reserved *resource.Vector) *resource.Vector {
 func (s *Scheduler) full(sh *share, limit, reserved *resource.Vector) bool {
 	used := sh.used
 	used.Accumulate(s.tradable(reserved), -1)
-	return s.calc.Compare(&s.total, &used, limit) >= 0
+	return s.calc.Compare(&sh.partition.fleet.total, &used, limit) >= 0
 }
 
 // withinUserLimit reports whether a user may have another container, after
@@ -63,7 +63,7 @@ func (s *Scheduler) withinUserLimit(h *holder, pass pass, released *resource.Vec
 	used := h.used
 	used.Accumulate(released, -1)
 	limit := s.weighted(h.user, h.leaf.userLimit[pass])
-	return s.calc.Compare(&s.total, &used, &limit) <= 0
+	return s.calc.Compare(&h.leaf.partition.fleet.total, &used, &limit) <= 0
 }
 
 // weighted gives a user's own limit. The weight comes after the cap of user-limit-factor, and so can exceed it.
@@ -77,8 +77,8 @@ func (s *Scheduler) weighted(u *user, limit resource.Vector) resource.Vector {
 // userLimit is Hadoop's formula: an even split among the asking users, but no
 // less than minimum-user-limit-percent and no more than user-limit-factor allows.
 func (s *Scheduler) userLimit(leaf *share, pass pass) resource.Vector {
-	weight := leaf.queue.askingWeight
-	if leaf.queue.askingUsers == 0 {
+	weight := leaf.askers().weight
+	if leaf.askers().users == 0 {
 		weight = 1
 	}
 	return s.boundUserLimit(leaf, pass, leaf.askersUsed.Add(s.calc.Step).DivideUp(weight), s.currentCapacity(leaf))
@@ -130,9 +130,9 @@ type masterLimits struct {
 }
 
 func (s *Scheduler) masterLimitsOf(leaf *share) masterLimits {
-	limits := masterLimits{queue: s.masterLimit(leaf), users: leaf.queue.askingUsers}
+	limits := masterLimits{queue: s.masterLimit(leaf), users: leaf.askers().users}
 	for _, u := range leaf.queue.users {
-		if u.pendingApps > 0 && u.activeApps == 0 {
+		if u.kind == leaf.partition.kind && u.pendingApps > 0 && u.activeApps == 0 {
 			limits.users++
 		}
 	}
@@ -147,7 +147,7 @@ func (s *Scheduler) userMasterLimit(h *holder, limits masterLimits) resource.Vec
 		even := max(q.MinimumUserLimit/100, 1/float32(max(limits.users, 1)))
 		factor = float32(factor*min(1, float32(even*float32(h.user.weight)))) * q.UserLimitFactor
 	}
-	return s.calc.Smaller(&s.total, limits.queue, s.calc.ScaleUp(h.leaf.guarantee, float64(factor)))
+	return s.calc.Smaller(&p.fleet.total, limits.queue, s.calc.ScaleUp(h.leaf.guarantee, float64(factor)))
 }
 
 // masterObstacle returns the AM limit that a master of some size would exceed, if any.

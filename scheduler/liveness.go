@@ -26,6 +26,8 @@ type pulse struct {
 	// died is when gossip saw it die since then, or its stream closed, or zero.
 	died     int64
 	detached bool
+	// arriving says that a NodeManager has yet to show, by a heartbeat, that it has its keys.
+	arriving bool
 	// noted says that the present skip has had its line in the server's log.
 	noted bool
 }
@@ -38,7 +40,7 @@ type liveness struct {
 
 // skipped reports whether a running node is left out of scheduling.
 func (s *Scheduler) skipped(n *node, now int64) bool {
-	return n.Silent || n.died != 0 || now-n.heard > s.config.Liveness.Skip.Milliseconds()
+	return n.Silent || n.died != 0 || n.arriving || now-n.heard > s.config.Liveness.Skip.Milliseconds()
 }
 
 // SkipReason says why a node gets no new containers, or is empty if it does.
@@ -50,7 +52,7 @@ func (s *Scheduler) SkipReason(number uint32) string {
 		return ""
 	case n.Restarting:
 		return "its agent has stopped"
-	case s.liveness.outage.ongoing:
+	case s.liveness.outage.ongoing && n.Kind == state.Agents:
 		return n.symptom() + outageReason
 	default:
 		return n.symptom()
@@ -61,6 +63,8 @@ func (p *pulse) symptom() string {
 	switch {
 	case p.detached:
 		return "its agent has disconnected"
+	case p.arriving:
+		return "it has registered, and has yet to send a heartbeat"
 	case p.died != 0:
 		return "gone from gossip"
 	default:
@@ -80,7 +84,7 @@ func (s *Scheduler) revive(n *node) {
 
 // NodeDied notes that gossip has seen a node die. It is skipped until its next heartbeat.
 func (s *Scheduler) NodeDied(name string) {
-	if known := s.state.NodeNamed(name); known != nil && known.Running() {
+	if known := s.state.NodeNamed(name); known != nil && known.Running() && known.Kind == state.Agents {
 		n := s.nodes[known.Number]
 		n.died = cmp.Or(n.died, s.now)
 	}
@@ -134,11 +138,12 @@ func (s *Scheduler) Tick(inGossip func(name string) bool) {
 		if since = min(since, cmp.Or(n.died, since)); !n.Silent && s.now-since >= loggedSkip {
 			s.logSilence(n, true, false)
 		}
-		if !n.noted {
+		if !n.noted && !n.arriving {
 			unnoted = append(unnoted, n)
 		}
 	}
 	s.noteSkips(unnoted)
+	s.expireUnhealthy()
 	s.trimNodes()
 	s.enforceDrains()
 	s.expireApps()
@@ -176,7 +181,7 @@ func (s *Scheduler) trimNodes() {
 		return
 	}
 	s.liveness.trimDue = false
-	removed := slices.DeleteFunc(slices.Collect(s.state.Nodes(0)), (*state.Node).Running)
+	removed := slices.DeleteFunc(slices.Collect(s.state.Nodes(0)), present)
 	slices.SortStableFunc(removed, func(a, b *state.Node) int { return cmp.Compare(a.Removed, b.Removed) })
 	for _, n := range removed[:max(len(removed)-rememberedNodes, 0)] {
 		s.emit(&logpb.Record{Kind: &logpb.Record_NodeForgotten{NodeForgotten: n.Number}})

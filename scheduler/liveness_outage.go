@@ -1,6 +1,8 @@
 package scheduler
 
-// An outage is the silence of so many nodes at once that the network is the likelier cause. Losing them early
+import "capstan/scheduler/state"
+
+// An outage is the silence of so many agents at once that the network is the likelier cause. Losing them early
 // would run their tasks twice and kill the first copies when the network is back, so only the long limit applies.
 //
 // It follows from which nodes are silent, which the log records, so a new leader finds it again at its first tick.
@@ -25,21 +27,21 @@ func (s *Scheduler) unexplained(n *node) bool {
 }
 
 func (s *Scheduler) watchForOutage() {
-	silent := 0
+	silent, agents := 0, s.fleets[state.Agents].nodes
 	for _, n := range s.slots {
-		if n != nil && s.unexplained(n) {
+		if n != nil && n.Kind == state.Agents && s.unexplained(n) {
 			silent++
 		}
 	}
 	o, waits := &s.liveness.outage, s.config.Liveness
-	ongoing := silent >= outageNodes && silent*outageShare >= len(s.nodes)
+	ongoing := silent >= outageNodes && silent*outageShare >= agents
 	switch {
 	case ongoing && !o.ongoing:
 		s.note("%d of %d nodes are silent, so the network is suspected: none is lost before %v of silence; "+
-			"give up those that are really down with `capstan node remove`", silent, len(s.nodes), waits.NodeExpiry)
+			"give up those that are really down with `capstan node remove`", silent, agents, waits.NodeExpiry)
 	case !ongoing && o.ongoing:
 		s.note("the network is no longer suspected; %d of %d nodes are still silent, and those gone from gossip are lost in %v",
-			silent, len(s.nodes), waits.DeadNodeExpiry)
+			silent, agents, waits.DeadNodeExpiry)
 	}
 	if o.ongoing = ongoing; ongoing {
 		o.seen = s.now

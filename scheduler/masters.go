@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -14,6 +15,9 @@ import (
 	"capstan/scheduler/state"
 )
 
+// ErrOutOfStep marks a call that echoes neither the last answer nor the one before.
+var ErrOutOfStep = errors.New("out of step")
+
 // Attempt names an app's master. A Number of 0 means whichever attempt is current.
 type Attempt struct{ App, Number uint32 }
 
@@ -25,6 +29,8 @@ type Heartbeat struct {
 	Release    []ids.Container
 	// Blacklist and Unblacklist hold names of nodes and racks.
 	Blacklist, Unblacklist []string
+	// Progress is from 0 to 1. It is only shown, and never logged.
+	Progress float32
 }
 
 // Idle reports whether the call changes nothing.
@@ -38,6 +44,8 @@ type Answer struct {
 	Notices    []*logpb.Notice
 	Headroom   resource.Vector
 	Nodes      int
+	// Changed holds the NodeManagers that have become usable, or ceased to be.
+	Changed []*state.Node
 }
 
 // Start is a command for a granted container.
@@ -46,8 +54,8 @@ type Start struct {
 	Command *modelpb.Command
 }
 
-// responseIDs is where response ids wrap, as in YARN.
-const responseIDs = 1 << 31
+// NextResponseID wraps as YARN's ids do.
+func NextResponseID(id uint32) uint32 { return (id + 1) % (1 << 31) }
 
 // master finds an app whose master may call, and notes that it is alive.
 func (s *Scheduler) master(attempt Attempt) (*app, error) {
@@ -85,13 +93,15 @@ func (s *Scheduler) RegisterMaster(attempt Attempt) (bool, error) {
 	if MasterDue(a.App) && !a.Registered {
 		s.emit(&logpb.Record{Kind: &logpb.Record_MasterRegistered{MasterRegistered: a.Number}})
 		s.touchApp(a)
+		s.masterArrived(a)
 	}
 	return a.Registered, nil
 }
 
 // AllocationRange returns the smallest and the largest container that an unfinished app may ask for.
 func (s *Scheduler) AllocationRange(number uint32) (minimum, maximum resource.Vector) {
-	return s.calc.Step, s.maximumAllocation(s.apps[number].queue.Queue)
+	a := s.apps[number]
+	return s.calc.Step, s.MaximumAllocation(a.queue.Queue, a.user.kind)
 }
 
 // HasNews reports whether a heartbeat without changes would be answered with more than an echo.
@@ -108,11 +118,15 @@ func (s *Scheduler) Allocate(attempt Attempt, beat Heartbeat) (Answer, error) {
 		return Answer{}, err
 	}
 	last := a.Answered
-	repeat := last != nil && (beat.ResponseID+1)%responseIDs == last.GetResponseId()
+	repeat := last != nil && NextResponseID(beat.ResponseID) == last.GetResponseId()
 	if !repeat && beat.ResponseID != last.GetResponseId() {
-		return Answer{}, fmt.Errorf("%w: response id %d is out of step; the last one given was %d", ErrRefused, beat.ResponseID, last.GetResponseId())
+		return Answer{}, fmt.Errorf("%w: response id %d is %w; the last one given was %d", ErrRefused, beat.ResponseID, ErrOutOfStep, last.GetResponseId())
 	}
-	next := &logpb.MasterAnswered{App: a.Number, ResponseId: last.GetResponseId(), Delivered: last.GetDelivered(), RequestHash: beat.hash()}
+	a.progress = beat.Progress
+	next := &logpb.MasterAnswered{
+		App: a.Number, ResponseId: last.GetResponseId(), Delivered: last.GetDelivered(), RequestHash: beat.hash(),
+		NodesAfter: last.GetNodesAfter(), NodesUntil: last.GetNodesUntil(),
+	}
 	changes := !beat.Idle() && (!repeat || next.RequestHash != last.GetRequestHash())
 	if changes {
 		if err := s.applyChanges(a, beat); err != nil {
@@ -120,17 +134,32 @@ func (s *Scheduler) Allocate(attempt Attempt, beat Heartbeat) (Answer, error) {
 		}
 	}
 	if !repeat {
-		next.ResponseId, next.Acknowledged = (beat.ResponseID+1)%responseIDs, last.GetDelivered()
+		next.ResponseId, next.Acknowledged = NextResponseID(beat.ResponseID), last.GetDelivered()
 		next.Delivered = uint32(min(len(a.Notices)-int(next.Acknowledged), maxNotices))
+		if a.Yarn != nil {
+			next.NodesAfter, next.NodesUntil = a.Yarn.GetNodesSeen(), s.state.ManagerChanges
+		}
 	}
-	if changes || !repeat && next.Acknowledged+next.Delivered > 0 {
+	// The last reply's nodes count too, since only a record ends their being told again.
+	if nodes := next.NodesUntil > next.NodesAfter || last.GetNodesUntil() > last.GetNodesAfter(); changes || !repeat && (nodes || next.Acknowledged+next.Delivered > 0) {
 		s.emit(&logpb.Record{Kind: &logpb.Record_MasterAnswered{MasterAnswered: next}})
 	}
 	s.Settle()
 	return Answer{
 		ResponseID: a.Answered.GetResponseId(), Notices: slices.Clone(a.Notices[:a.Answered.GetDelivered()]),
-		Headroom: s.headroom(a), Nodes: len(s.nodes),
+		Headroom: s.headroom(a), Nodes: s.fleets[a.user.kind].nodes, Changed: s.changedNodes(a.Answered),
 	}, nil
+}
+
+func (s *Scheduler) changedNodes(answer *logpb.MasterAnswered) (changed []*state.Node) {
+	if answer.GetNodesUntil() > answer.GetNodesAfter() {
+		for n := range s.state.Nodes(0) {
+			if n.Changed > answer.GetNodesAfter() && n.Changed <= answer.GetNodesUntil() {
+				changed = append(changed, n)
+			}
+		}
+	}
+	return changed
 }
 
 func (beat Heartbeat) hash() uint64 {

@@ -27,24 +27,39 @@ type Registration struct {
 	Unenforced string
 	// Containers are those that the node has accepted, and not yet been told to forget.
 	Containers []ids.Container
+	// Manager is set for a NodeManager.
+	Manager *logpb.NodeManager
 }
 
-// AddNode is NODE_ADDED, for a node that is new or has attached again. It
+// AddNode is NODE_ADDED, for an agent that is new or has attached again. It
 // orders whatever brings the node's containers into line with the state, and
 // returns its number. A node that the state already describes costs no record.
 func (s *Scheduler) AddNode(r Registration) (uint32, error) {
-	if err := cmp.Or(checkRegistration(r), s.checkRoomForLabel(r.Label), s.checkRoomForNode(r)); err != nil {
+	n, err := s.register(r)
+	if err != nil {
 		return 0, err
+	}
+	if n.Spec.GetOverride() != nil {
+		s.orderResize(n)
+	}
+	s.reconcile(n, r.Containers)
+	return n.Number, nil
+}
+
+func (s *Scheduler) register(r Registration) (*node, error) {
+	spec := &logpb.NodeAdded{
+		Node: s.state.LastNode + 1, Name: r.Name, Incarnation: r.Incarnation, Rack: cmp.Or(r.Rack, "/default-rack"), Label: r.Label,
+		Gossips: r.Gossips, Unenforced: Clip(r.Unenforced, maxContainerDiagnostics), Manager: r.Manager,
+	}
+	kind := state.KindOf(spec)
+	if err := cmp.Or(checkRegistration(r), s.checkRoomForLabel(kind, r.Label), s.checkRoomForNode(kind, r.Name)); err != nil {
+		return nil, err
 	}
 	if err := s.addTypes(r.Capacity); err != nil {
-		return 0, err
+		return nil, err
 	}
 	capacity, _ := s.state.Types.Vector(r.Capacity)
-	spec := &logpb.NodeAdded{
-		Node: s.state.LastNode + 1, Name: r.Name, Incarnation: r.Incarnation,
-		Capacity: capacity.List(), Rack: cmp.Or(r.Rack, "/default-rack"), Label: r.Label, Gossips: r.Gossips,
-		Unenforced: Clip(r.Unenforced, maxContainerDiagnostics),
-	}
+	spec.Capacity = capacity.List()
 	known := s.state.NodeNamed(r.Name)
 	if known != nil {
 		spec.Node = known.Number
@@ -57,15 +72,11 @@ func (s *Scheduler) AddNode(r Registration) (uint32, error) {
 	}
 	n := s.nodes[spec.Node]
 	s.revive(n)
-	if spec.Override != nil {
-		s.orderResize(n)
-	}
-	s.reconcile(n, r.Containers)
-	return n.Number, nil
+	return n, nil
 }
 
-func (s *Scheduler) checkRoomForLabel(label string) error {
-	if _, known := s.findPartition(label); known || len(s.partitions) < maxPartitions {
+func (s *Scheduler) checkRoomForLabel(kind state.Kind, label string) error {
+	if _, known := s.findPartition(kind, label); known || len(s.partitions) < maxPartitions {
 		return nil
 	}
 	// A fresh index leaves out the labels that are no longer in use.
@@ -75,8 +86,11 @@ func (s *Scheduler) checkRoomForLabel(label string) error {
 	return nil
 }
 
-func (s *Scheduler) checkRoomForNode(r Registration) error {
-	if known := s.state.NodeNamed(r.Name); len(s.nodes) >= MaxNodes && (known == nil || !known.Running()) {
+func (s *Scheduler) checkRoomForNode(kind state.Kind, name string) error {
+	switch known := s.state.NodeNamed(name); {
+	case known != nil && known.Kind != kind:
+		return fmt.Errorf("%w: the name %s is taken by another kind of node; choose another, or see `capstan node remove`", ErrRefused, name)
+	case s.fleets[kind].nodes >= MaxNodes && (known == nil || !known.Running()):
 		return fmt.Errorf("%w: the cluster has reached its limit of %d nodes", ErrRefused, MaxNodes)
 	}
 	return nil
@@ -160,22 +174,38 @@ func (s *Scheduler) PauseNode(number uint32) {
 	}
 }
 
+var removals = map[modelpb.NodeState]string{
+	modelpb.NodeState_NODE_STATE_LOST: "was lost", modelpb.NodeState_NODE_STATE_SHUTDOWN: "was shut down",
+	modelpb.NodeState_NODE_STATE_UNHEALTHY: "became unhealthy", modelpb.NodeState_NODE_STATE_DECOMMISSIONED: "was decommissioned",
+}
+
 // RemoveNode is NODE_REMOVED: the node's containers and reservation end with it, in one step.
 func (s *Scheduler) RemoveNode(number uint32, final modelpb.NodeState) {
-	n := s.runningNode(number)
-	if n == nil {
+	s.removeNode(&logpb.NodeRemoved{Node: number, State: final})
+}
+
+func (s *Scheduler) removeNode(record *logpb.NodeRemoved) {
+	known := s.state.Node(record.GetNode())
+	if known == nil || !present(known) {
 		return
 	}
-	why := fmt.Sprintf("node %s was lost", n.Spec.GetName())
-	if final == modelpb.NodeState_NODE_STATE_SHUTDOWN {
-		why = fmt.Sprintf("node %s was shut down", n.Spec.GetName())
+	if n := s.runningNode(known.Number); n != nil {
+		why := fmt.Sprintf("node %s %s", n.Spec.GetName(), removals[record.GetState()])
+		s.note("%s, with %d containers", why, n.Containers())
+		s.unreserveAll(n)
+		s.vacate(n, why)
+		s.touchNode(n)
 	}
-	s.note("%s, with %d containers", why, n.Containers())
-	s.unreserveAll(n)
-	s.vacate(n, why)
-	s.emit(&logpb.Record{Kind: &logpb.Record_NodeRemoved{NodeRemoved: &logpb.NodeRemoved{Node: number, State: final}}})
-	s.touchNode(n)
+	s.emit(&logpb.Record{Kind: &logpb.Record_NodeRemoved{NodeRemoved: record}})
+	if !present(known) {
+		s.dismissManager(known)
+	}
 	s.liveness.trimDue = true
+}
+
+// present reports whether a node is expected to send heartbeats.
+func present(n *state.Node) bool {
+	return n.Running() || n.State == modelpb.NodeState_NODE_STATE_UNHEALTHY
 }
 
 func (s *Scheduler) vacate(n *node, why string) {

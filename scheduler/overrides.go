@@ -40,7 +40,7 @@ func (s *Scheduler) OverrideNode(name string, change Override) error {
 	result := Registration{Name: name, Incarnation: spec.GetIncarnation(), Label: *cmp.Or(change.Label, &spec.Label)}
 	result.Capacity = s.state.Types.Amounts(resource.FromList(spec.GetCapacity()))
 	maps.Copy(result.Capacity, capacity)
-	if err := cmp.Or(checkRegistration(result), s.checkRoomForLabel(result.Label)); err != nil {
+	if err := cmp.Or(checkRegistration(result), s.checkRoomForLabel(known.Kind, result.Label)); err != nil {
 		return err
 	}
 	if err := s.addTypes(capacity); err != nil {
@@ -49,12 +49,17 @@ func (s *Scheduler) OverrideNode(name string, change Override) error {
 	if change.Label != nil || len(capacity) > 0 {
 		s.layOver(spec, change.Label, capacity)
 	}
-	n, silent, restarting := s.nodes[known.Number], known.Silent, known.Restarting
+	s.redescribe(s.nodes[known.Number], spec)
+	return nil
+}
+
+// redescribe changes a running node that has not itself been heard from.
+func (s *Scheduler) redescribe(n *node, spec *logpb.NodeAdded) {
+	silent, restarting := n.Silent, n.Restarting
 	if s.describeNode(spec); silent {
 		s.logSilence(n, silent, restarting)
 	}
 	s.orderResize(n)
-	return nil
 }
 
 // layOver changes a node's own description, and keeps what it declared.

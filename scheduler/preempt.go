@@ -16,7 +16,7 @@ import (
 // that can really start, and holds the freed room for them.
 type round struct {
 	*Scheduler
-	// budget is how much more this round may pick, in all partitions.
+	// budget is how much more this round may pick, in all partitions of one kind.
 	budget resource.Vector
 	// picked holds the victims so far, whether killed or only warned.
 	picked map[ids.Container]bool
@@ -61,8 +61,12 @@ func (s *Scheduler) monitor() {
 
 func (s *Scheduler) runRound(onDemand bool) {
 	s.Settle()
-	r := &round{Scheduler: s, budget: s.roundBudget(), picked: map[ids.Container]bool{}, onDemand: onDemand, work: roundWork, overGuarantee: map[*share]bool{}}
+	r := &round{Scheduler: s, picked: map[ids.Container]bool{}, onDemand: onDemand, work: roundWork, overGuarantee: map[*share]bool{}}
 	for _, p := range slices.Clone(s.partitions) {
+		if p.label == "" {
+			// It is the first of its kind.
+			r.budget = s.roundBudget(p.fleet)
+		}
 		if s.config.Preemption.Enabled && len(p.shares) > 0 && !p.total.IsZero() && (p.shares[0].pending > 0 || len(s.state.Warned) > 0) {
 			r.preemptIn(p)
 			s.Settle()
@@ -77,11 +81,8 @@ func (s *Scheduler) runRound(onDemand bool) {
 	}
 }
 
-func (s *Scheduler) roundBudget() (budget resource.Vector) {
-	for _, p := range s.partitions {
-		budget = budget.Add(p.total)
-	}
-	return budget.Scale(s.config.Preemption.PerRound)
+func (s *Scheduler) roundBudget(f *fleet) resource.Vector {
+	return f.total.Scale(s.config.Preemption.PerRound)
 }
 
 func (r *round) setSeatlessAside() {
@@ -154,7 +155,8 @@ func (s *Scheduler) beyondDeadZone(calc *resource.Calculator, leaf *share) bool 
 
 // appsByRank lists the apps of a leaf in the order in which they would be served.
 func (leaf *share) appsByRank() []*app {
-	return slices.SortedFunc(maps.Keys(leaf.queue.members), func(a, b *app) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.Number, b.Number)) })
+	apps := slices.SortedFunc(maps.Keys(leaf.queue.members), func(a, b *app) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.Number, b.Number)) })
+	return slices.DeleteFunc(apps, func(a *app) bool { return a.user.kind != leaf.partition.kind })
 }
 
 // warn starts a victim's grace period, unless it has begun.

@@ -107,7 +107,7 @@ func (v *survey) measureDemand(leaf *standing) {
 	for sh := leaf.share; sh.parent != nil; sh = sh.parent {
 		due = due.Max(sh.guarantee.Sub(sh.used))
 	}
-	fair, current := leaf.askersUsed.Add(due).DivideUp(leaf.queue.askingWeight), v.currentCapacity(leaf.share).Max(leaf.used.Add(due))
+	fair, current := leaf.askersUsed.Add(due).DivideUp(leaf.askers().weight), v.currentCapacity(leaf.share).Max(leaf.used.Add(due))
 	leaf.userLimit = v.boundUserLimit(leaf.share, own, fair, current)
 	type demand struct{ all, unreserved resource.Vector }
 	byHolder := map[*holder]demand{}

@@ -60,7 +60,9 @@ func (r *round) withinQueue(v *survey, leaf *standing, books *books) *plan {
 func (r *round) deal(v *survey, leaf *standing, books *books) ([]*dealt, map[*holder]resource.Vector) {
 	var weights float64
 	for _, u := range leaf.queue.users {
-		weights += u.weight
+		if u.kind == leaf.partition.kind {
+			weights += u.weight
+		}
 	}
 	current := r.currentCapacity(leaf.share)
 	limit := r.boundUserLimit(leaf.share, own, current.DivideUp(weights), current)

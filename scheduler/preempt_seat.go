@@ -218,7 +218,7 @@ func (pl *plan) mayTake(v victim, d *demand, beside []victim) bool {
 
 // makeWayUnderLimits adds victims, from any node, until the user's limit and every queue's maximum allow the demand.
 func (pl *plan) makeWayUnderLimits(found *seat, t *taker, d *demand) bool {
-	h, total := d.holder, &pl.total
+	h, total := d.holder, &pl.partition.fleet.total
 	limit := pl.weighted(h.user, t.leaf.userLimit)
 	usersOwn := func(other *holder) bool { return other == h }
 	if !pl.makeWay(found, d, usersOwn, pl.usedBy[h], func(used resource.Vector) bool { return pl.calc.Compare(total, &used, &limit) <= 0 }) {

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
+	"capstan/scheduler/state"
 )
 
 // QueueReport is one queue's standing in one partition. A parent's counts are its leaves' sums.
@@ -11,6 +12,8 @@ type QueueReport struct {
 	// State is RUNNING, STOPPED, or DRAINING for a stopped queue that still has apps.
 	State               string
 	Guaranteed, Maximum resource.Vector
+	// Due is what the configuration gives it: of the NodeManagers, if the partition has any.
+	Due config.Entitlement
 	// Used includes Reserved.
 	Used, Reserved           resource.Vector
 	MasterLimit, MastersUsed resource.Vector
@@ -18,17 +21,35 @@ type QueueReport struct {
 	PendingContainers        int64
 }
 
-// Queues reports on every queue in a partition, each parent before its children.
+// Queues reports on every queue under a label, each parent before its children. Where there are both kinds of node, it adds them up.
 func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
 	if err := s.checkLabel(label); err != nil {
 		return nil, err
 	}
-	p := &partition{label: label}
-	if at, known := s.findPartition(label); known {
-		p = s.partitions[at]
+	kind := s.mainKind(label)
+	reports := s.queuesIn(s.peekPartition(kind, label))
+	if other := s.peekPartition(state.Kinds-1-kind, label); len(other.shapes)+len(other.shares) > 0 {
+		for i, more := range s.queuesIn(other) {
+			r := &reports[i]
+			r.Guaranteed, r.Maximum, r.Used, r.Reserved = r.Guaranteed.Add(more.Guaranteed), r.Maximum.Add(more.Maximum), r.Used.Add(more.Used), r.Reserved.Add(more.Reserved)
+			r.MasterLimit, r.MastersUsed = r.MasterLimit.Add(more.MasterLimit), r.MastersUsed.Add(more.MastersUsed)
+			r.PendingContainers += more.PendingContainers
+		}
 	}
+	return reports, nil
+}
+
+// mainKind is the kind of node for which a figure is given that cannot be added up.
+func (s *Scheduler) mainKind(label string) state.Kind {
+	if s.hasNodes(state.NodeManagers, label) {
+		return state.NodeManagers
+	}
+	return state.Agents
+}
+
+func (s *Scheduler) queuesIn(p *partition) []QueueReport {
 	shares := make([]*share, len(s.config.Queues))
-	entitlements := s.divide(s.config, label)
+	entitlements := s.divide(s.config, p)
 	reports := make([]QueueReport, len(shares))
 	for i, settings := range s.config.Queues {
 		q := s.queues[settings.Path]
@@ -41,7 +62,8 @@ func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
 		}
 		sh := shares[i]
 		reports[i] = QueueReport{
-			Queue: settings, State: q.state(), Guaranteed: sh.guarantee, Maximum: entitlements[i].Maximum, Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
+			Queue: settings, State: q.state(), Due: entitlements[i], Guaranteed: sh.guarantee, Maximum: entitlements[i].Maximum,
+			Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
 		}
 		if q.Leaf() {
 			reports[i].MasterLimit = s.masterLimit(sh)
@@ -52,7 +74,7 @@ func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
 			}
 		}
 	}
-	return reports, nil
+	return reports
 }
 
 func (q *queue) state() string {
@@ -69,5 +91,17 @@ func (q *queue) state() string {
 // AppLimits returns how many unfinished apps a leaf may have, and one user in it.
 func (s *Scheduler) AppLimits(leaf *config.Queue) (apps, perUser int) {
 	s.Settle()
-	return s.appLimits(destination{Queue: leaf, config: s.config})
+	return s.appLimits(destination{Queue: leaf, config: s.config}, s.mainKind(""))
+}
+
+// Shares returns what an app holds, as parts of its queue's guarantee and of all the nodes of its kind. It only reads.
+func (s *Scheduler) Shares(held *state.App) (ofQueue, ofCluster float64) {
+	a, allocated := s.apps[held.Number], held.Allocated()
+	if a == nil {
+		return 0, 0
+	}
+	if c := a.claimIn(a.Spec.GetMasterLabel()); c != nil {
+		ofQueue = s.calc.Share(&c.holder.leaf.guarantee, &allocated)
+	}
+	return ofQueue, s.calc.Share(&s.fleets[a.user.kind].total, &allocated)
 }

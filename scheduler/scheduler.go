@@ -52,6 +52,9 @@ type Scheduler struct {
 	// nextRound is when preemption is next due.
 	nextRound int64
 	setAside  setAside
+	// contacts is keyed by the number of a NodeManager that is present.
+	contacts map[uint32]*contact
+	errands  []Errand
 
 	output Output
 	orders []Order
@@ -64,7 +67,7 @@ type Scheduler struct {
 type Output struct {
 	// Records must reach the log together and in order.
 	Records []*logpb.Record
-	// Changed lists the apps that the records touch.
+	// Changed lists the apps that the records touch, and ErrandsKey if there are new errands.
 	Changed []uint32
 }
 
@@ -94,12 +97,16 @@ func New(draft *state.State, seed config.Properties, now int64) (*Scheduler, err
 	if err != nil {
 		s.note("running on a stored configuration that this version would refuse: %v", err)
 	}
-	return s, s.adopt(cfg)
+	if err := s.adopt(cfg); err != nil {
+		return nil, err
+	}
+	s.resumeYarn()
+	return s, nil
 }
 
 func newScheduler(draft *state.State, now int64) *Scheduler {
 	now = max(now, draft.Now)
-	s := &Scheduler{state: draft, now: now, began: now, drains: 1, lastUsed: map[string]int64{}}
+	s := &Scheduler{state: draft, now: now, began: now, drains: 1, lastUsed: map[string]int64{}, contacts: map[uint32]*contact{}}
 	for app := range draft.Apps(0) {
 		if app.Settled() {
 			s.history.add(app)

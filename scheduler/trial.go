@@ -100,7 +100,7 @@ func (f *Fork) start() *Scheduler {
 
 func queueChanges(before, after *Scheduler) (changes []QueueChange) {
 	for _, p := range before.partitions {
-		if p.label != "" && len(p.shapes) == 0 {
+		if p.label != "" && len(p.shapes) == 0 || p.kind != before.mainKind(p.label) {
 			continue
 		}
 		// The label has nodes, so neither can refuse it.

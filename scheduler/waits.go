@@ -32,7 +32,7 @@ func (s *Scheduler) gateOpens(a *app, ask *state.Ask) int64 {
 	if surplus < 0 {
 		return 0
 	}
-	largest := s.maximumAllocation(a.queue.Queue)
+	largest := s.capToQueue(a.queue.Queue, s.fleets[a.user.kind].largest)
 	spare := largest.Minus(s.calc.Step)
 	weight := 1 - min(s.calc.Share(&largest, &ask.Size), s.calc.Share(&largest, &spare))
 	if weight <= 0 {
@@ -44,7 +44,7 @@ func (s *Scheduler) gateOpens(a *app, ask *state.Ask) int64 {
 
 // localityOn returns the closest of an ask's places that a node is at, and whether the ask may use the node at all.
 func localityOn(a *app, ask *state.Ask, n *node) (locality logpb.Locality, permitted bool) {
-	if len(a.Blacklist) > 0 && (a.Blacklist[n.Spec.GetName()] || a.Blacklist[n.Spec.GetRack()]) {
+	if len(a.Blacklist) > 0 && (a.Blacklist[n.Place()] || a.Blacklist[n.Spec.GetRack()]) {
 		return locality, false
 	}
 	if ask.Wanted == 0 {
@@ -52,7 +52,7 @@ func localityOn(a *app, ask *state.Ask, n *node) (locality logpb.Locality, permi
 	}
 	rack, rackListed := ask.Places[n.Spec.GetRack()]
 	switch {
-	case ask.Places[n.Spec.GetName()].Count > 0 && (rack.Count > 0 || !rackListed):
+	case ask.Places[n.Place()].Count > 0 && (rack.Count > 0 || !rackListed):
 		return logpb.Locality_LOCALITY_HOST, true
 	case rack.Count > 0:
 		return logpb.Locality_LOCALITY_RACK, !rack.Strict
@@ -70,7 +70,7 @@ func (v *search) offer(a *app, ask *state.Ask, n *node) (logpb.Locality, verdict
 	if ask.Wanted == 0 || locality == logpb.Locality_LOCALITY_HOST {
 		return locality, found
 	}
-	switch wait, offered := v.localityWait(ask, locality), a.clocks[ask.Number].offered; {
+	switch wait, offered := v.localityWait(ask, locality, int64(v.partition.fleet.nodes)), a.clocks[ask.Number].offered; {
 	case wait <= 0:
 		return locality, found
 	case offered == 0:
@@ -83,8 +83,8 @@ func (v *search) offer(a *app, ask *state.Ask, n *node) (logpb.Locality, verdict
 }
 
 // localityWait is how long, in milliseconds, an ask declines nodes of some locality.
-func (s *Scheduler) localityWait(ask *state.Ask, locality logpb.Locality) int64 {
-	delays, nodes := s.config.Locality, int64(len(s.nodes))
+func (s *Scheduler) localityWait(ask *state.Ask, locality logpb.Locality, nodes int64) int64 {
+	delays := s.config.Locality
 	visits := int64(delays.NodeDelay + delays.RackAdditionalDelay)
 	if delays.RackAdditionalDelay < 0 {
 		visits = int64(ask.Count) * min(int64(ask.Wanted), nodes) / nodes
@@ -117,7 +117,7 @@ func (s *Scheduler) restartMissing(a *app, ask uint32) {
 
 // restartWaits notes a new container or reservation of an ask on a node.
 func (s *Scheduler) restartWaits(a *app, ask *state.Ask, n *node, locality logpb.Locality) {
-	if len(s.lenders) > 0 && n.partition.label == "" {
+	if len(n.partition.fleet.lenders) > 0 && n.partition.label == "" {
 		s.restartMissing(a, ask.Number)
 	}
 	if locality == logpb.Locality_LOCALITY_HOST || locality == logpb.Locality_LOCALITY_RACK && s.config.Locality.FullReset {

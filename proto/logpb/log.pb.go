@@ -272,6 +272,11 @@ type Record struct {
 	//	*Record_EpochBegun
 	//	*Record_GossipKeys
 	//	*Record_Revoked
+	//	*Record_AppPromised
+	//	*Record_DeadlineSet
+	//	*Record_MasterSpoke
+	//	*Record_VisitChanged
+	//	*Record_TokenKeys
 	Kind          isRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -611,6 +616,51 @@ func (x *Record) GetRevoked() *Revocation {
 	return nil
 }
 
+func (x *Record) GetAppPromised() uint32 {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_AppPromised); ok {
+			return x.AppPromised
+		}
+	}
+	return 0
+}
+
+func (x *Record) GetDeadlineSet() *DeadlineSet {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_DeadlineSet); ok {
+			return x.DeadlineSet
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetMasterSpoke() *MasterSpoke {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_MasterSpoke); ok {
+			return x.MasterSpoke
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetVisitChanged() *VisitChanged {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_VisitChanged); ok {
+			return x.VisitChanged
+		}
+	}
+	return nil
+}
+
+func (x *Record) GetTokenKeys() *TokenKeys {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_TokenKeys); ok {
+			return x.TokenKeys
+		}
+	}
+	return nil
+}
+
 type isRecord_Kind interface {
 	isRecord_Kind()
 }
@@ -750,6 +800,27 @@ type Record_Revoked struct {
 	Revoked *Revocation `protobuf:"bytes,33,opt,name=revoked,proto3,oneof"`
 }
 
+type Record_AppPromised struct {
+	// Gives out the number of an app that is yet to be submitted.
+	AppPromised uint32 `protobuf:"varint,34,opt,name=app_promised,json=appPromised,proto3,oneof"`
+}
+
+type Record_DeadlineSet struct {
+	DeadlineSet *DeadlineSet `protobuf:"bytes,35,opt,name=deadline_set,json=deadlineSet,proto3,oneof"`
+}
+
+type Record_MasterSpoke struct {
+	MasterSpoke *MasterSpoke `protobuf:"bytes,36,opt,name=master_spoke,json=masterSpoke,proto3,oneof"`
+}
+
+type Record_VisitChanged struct {
+	VisitChanged *VisitChanged `protobuf:"bytes,37,opt,name=visit_changed,json=visitChanged,proto3,oneof"`
+}
+
+type Record_TokenKeys struct {
+	TokenKeys *TokenKeys `protobuf:"bytes,38,opt,name=token_keys,json=tokenKeys,proto3,oneof"`
+}
+
 func (*Record_Clock) isRecord_Kind() {}
 
 func (*Record_ContainerAllocated) isRecord_Kind() {}
@@ -815,6 +886,16 @@ func (*Record_EpochBegun) isRecord_Kind() {}
 func (*Record_GossipKeys) isRecord_Kind() {}
 
 func (*Record_Revoked) isRecord_Kind() {}
+
+func (*Record_AppPromised) isRecord_Kind() {}
+
+func (*Record_DeadlineSet) isRecord_Kind() {}
+
+func (*Record_MasterSpoke) isRecord_Kind() {}
+
+func (*Record_VisitChanged) isRecord_Kind() {}
+
+func (*Record_TokenKeys) isRecord_Kind() {}
 
 // GossipKeys replaces those before it.
 type GossipKeys struct {
@@ -1076,7 +1157,9 @@ type NodeAdded struct {
 	// Set if an admin has changed the capacity or label above from what the agent declared.
 	Override *NodeOverride `protobuf:"bytes,8,opt,name=override,proto3" json:"override,omitempty"`
 	// Which limits the node does not enforce on its containers, and why. Empty if it enforces all.
-	Unenforced    string `protobuf:"bytes,9,opt,name=unenforced,proto3" json:"unenforced,omitempty"`
+	Unenforced string `protobuf:"bytes,9,opt,name=unenforced,proto3" json:"unenforced,omitempty"`
+	// Set unless it is an agent.
+	Manager       *NodeManager `protobuf:"bytes,10,opt,name=manager,proto3" json:"manager,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1172,6 +1255,13 @@ func (x *NodeAdded) GetUnenforced() string {
 		return x.Unenforced
 	}
 	return ""
+}
+
+func (x *NodeAdded) GetManager() *NodeManager {
+	if x != nil {
+		return x.Manager
+	}
+	return nil
 }
 
 type NodeOverride struct {
@@ -1308,7 +1398,9 @@ type NodeDrain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Node  uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
 	// When its containers are stopped, or 0 to open it.
-	Deadline      int64 `protobuf:"varint,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Deadline int64 `protobuf:"varint,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	// It is a NodeManager that the host lists no longer admit, and goes when it is empty.
+	Decommission  bool `protobuf:"varint,3,opt,name=decommission,proto3" json:"decommission,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1357,11 +1449,20 @@ func (x *NodeDrain) GetDeadline() int64 {
 	return 0
 }
 
+func (x *NodeDrain) GetDecommission() bool {
+	if x != nil {
+		return x.Decommission
+	}
+	return false
+}
+
 // NodeRemoved follows the end of the node's containers and reservation.
 type NodeRemoved struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Node          uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
-	State         modelpb.NodeState      `protobuf:"varint,2,opt,name=state,proto3,enum=capstan.model.NodeState" json:"state,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  uint32                 `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
+	State modelpb.NodeState      `protobuf:"varint,2,opt,name=state,proto3,enum=capstan.model.NodeState" json:"state,omitempty"`
+	// What an unhealthy NodeManager says is wrong.
+	Complaint     string `protobuf:"bytes,3,opt,name=complaint,proto3" json:"complaint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1410,6 +1511,13 @@ func (x *NodeRemoved) GetState() modelpb.NodeState {
 	return modelpb.NodeState(0)
 }
 
+func (x *NodeRemoved) GetComplaint() string {
+	if x != nil {
+		return x.Complaint
+	}
+	return ""
+}
+
 type AppAdded struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	App   uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
@@ -1429,8 +1537,13 @@ type AppAdded struct {
 	// How many attempts may fail.
 	Attempts       uint32 `protobuf:"varint,11,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	KeepContainers bool   `protobuf:"varint,12,opt,name=keep_containers,json=keepContainers,proto3" json:"keep_containers,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Set if it runs on NodeManagers.
+	Yarn *YarnApp `protobuf:"bytes,13,opt,name=yarn,proto3" json:"yarn,omitempty"`
+	// Where its master's container should be, as in AskSet.
+	MasterPlaces  []*Place `protobuf:"bytes,14,rep,name=master_places,json=masterPlaces,proto3" json:"master_places,omitempty"`
+	MasterStrict  bool     `protobuf:"varint,15,opt,name=master_strict,json=masterStrict,proto3" json:"master_strict,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AppAdded) Reset() {
@@ -1547,6 +1660,79 @@ func (x *AppAdded) GetKeepContainers() bool {
 	return false
 }
 
+func (x *AppAdded) GetYarn() *YarnApp {
+	if x != nil {
+		return x.Yarn
+	}
+	return nil
+}
+
+func (x *AppAdded) GetMasterPlaces() []*Place {
+	if x != nil {
+		return x.MasterPlaces
+	}
+	return nil
+}
+
+func (x *AppAdded) GetMasterStrict() bool {
+	if x != nil {
+		return x.MasterStrict
+	}
+	return false
+}
+
+type DeadlineSet struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	App           uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
+	Deadline      int64                  `protobuf:"varint,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeadlineSet) Reset() {
+	*x = DeadlineSet{}
+	mi := &file_logpb_log_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeadlineSet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeadlineSet) ProtoMessage() {}
+
+func (x *DeadlineSet) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeadlineSet.ProtoReflect.Descriptor instead.
+func (*DeadlineSet) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *DeadlineSet) GetApp() uint32 {
+	if x != nil {
+		return x.App
+	}
+	return 0
+}
+
+func (x *DeadlineSet) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
 type AppChanged struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	App           uint32                 `protobuf:"varint,1,opt,name=app,proto3" json:"app,omitempty"`
@@ -1558,7 +1744,7 @@ type AppChanged struct {
 
 func (x *AppChanged) Reset() {
 	*x = AppChanged{}
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1756,7 @@ func (x *AppChanged) String() string {
 func (*AppChanged) ProtoMessage() {}
 
 func (x *AppChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1769,7 @@ func (x *AppChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppChanged.ProtoReflect.Descriptor instead.
 func (*AppChanged) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{13}
+	return file_logpb_log_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AppChanged) GetApp() uint32 {
@@ -1618,7 +1804,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1816,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1829,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{14}
+	return file_logpb_log_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Job) GetCommand() *modelpb.Command {
@@ -1679,7 +1865,7 @@ type AttemptAdded struct {
 
 func (x *AttemptAdded) Reset() {
 	*x = AttemptAdded{}
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +1877,7 @@ func (x *AttemptAdded) String() string {
 func (*AttemptAdded) ProtoMessage() {}
 
 func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +1890,7 @@ func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptAdded.ProtoReflect.Descriptor instead.
 func (*AttemptAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{15}
+	return file_logpb_log_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AttemptAdded) GetApp() uint32 {
@@ -1734,14 +1920,17 @@ type AttemptRemoved struct {
 	// Running containers, other than the master's own, pass to the next attempt.
 	KeepContainers bool `protobuf:"varint,2,opt,name=keep_containers,json=keepContainers,proto3" json:"keep_containers,omitempty"`
 	// It counts as one of the app's failures.
-	Failed        bool `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	Failed bool `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	// For the AttemptRecord of a YARN application.
+	Diagnostics   string `protobuf:"bytes,4,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	ExitStatus    *int32 `protobuf:"zigzag32,5,opt,name=exit_status,json=exitStatus,proto3,oneof" json:"exit_status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AttemptRemoved) Reset() {
 	*x = AttemptRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +1942,7 @@ func (x *AttemptRemoved) String() string {
 func (*AttemptRemoved) ProtoMessage() {}
 
 func (x *AttemptRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1955,7 @@ func (x *AttemptRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptRemoved.ProtoReflect.Descriptor instead.
 func (*AttemptRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{16}
+	return file_logpb_log_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AttemptRemoved) GetApp() uint32 {
@@ -1790,6 +1979,20 @@ func (x *AttemptRemoved) GetFailed() bool {
 	return false
 }
 
+func (x *AttemptRemoved) GetDiagnostics() string {
+	if x != nil {
+		return x.Diagnostics
+	}
+	return ""
+}
+
+func (x *AttemptRemoved) GetExitStatus() int32 {
+	if x != nil && x.ExitStatus != nil {
+		return *x.ExitStatus
+	}
+	return 0
+}
+
 // Each name is a node's or a rack's.
 type BlacklistChanged struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1802,7 +2005,7 @@ type BlacklistChanged struct {
 
 func (x *BlacklistChanged) Reset() {
 	*x = BlacklistChanged{}
-	mi := &file_logpb_log_proto_msgTypes[17]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1814,7 +2017,7 @@ func (x *BlacklistChanged) String() string {
 func (*BlacklistChanged) ProtoMessage() {}
 
 func (x *BlacklistChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[17]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1827,7 +2030,7 @@ func (x *BlacklistChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlacklistChanged.ProtoReflect.Descriptor instead.
 func (*BlacklistChanged) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{17}
+	return file_logpb_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *BlacklistChanged) GetApp() uint32 {
@@ -1862,7 +2065,7 @@ type AppRemoved struct {
 
 func (x *AppRemoved) Reset() {
 	*x = AppRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[18]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1874,7 +2077,7 @@ func (x *AppRemoved) String() string {
 func (*AppRemoved) ProtoMessage() {}
 
 func (x *AppRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[18]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1887,7 +2090,7 @@ func (x *AppRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppRemoved.ProtoReflect.Descriptor instead.
 func (*AppRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{18}
+	return file_logpb_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AppRemoved) GetApp() uint32 {
@@ -1933,7 +2136,7 @@ type AskSet struct {
 
 func (x *AskSet) Reset() {
 	*x = AskSet{}
-	mi := &file_logpb_log_proto_msgTypes[19]
+	mi := &file_logpb_log_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1945,7 +2148,7 @@ func (x *AskSet) String() string {
 func (*AskSet) ProtoMessage() {}
 
 func (x *AskSet) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[19]
+	mi := &file_logpb_log_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1958,7 +2161,7 @@ func (x *AskSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskSet.ProtoReflect.Descriptor instead.
 func (*AskSet) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{19}
+	return file_logpb_log_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AskSet) GetApp() uint32 {
@@ -2044,7 +2247,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_logpb_log_proto_msgTypes[20]
+	mi := &file_logpb_log_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2056,7 +2259,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[20]
+	mi := &file_logpb_log_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2069,7 +2272,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{20}
+	return file_logpb_log_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Place) GetName() string {
@@ -2106,7 +2309,7 @@ type Reservation struct {
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_logpb_log_proto_msgTypes[21]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2118,7 +2321,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[21]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2131,7 +2334,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{21}
+	return file_logpb_log_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Reservation) GetNode() uint32 {
@@ -2176,7 +2379,7 @@ type ContainerAllocated struct {
 
 func (x *ContainerAllocated) Reset() {
 	*x = ContainerAllocated{}
-	mi := &file_logpb_log_proto_msgTypes[22]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2188,7 +2391,7 @@ func (x *ContainerAllocated) String() string {
 func (*ContainerAllocated) ProtoMessage() {}
 
 func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[22]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2201,7 +2404,7 @@ func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerAllocated.ProtoReflect.Descriptor instead.
 func (*ContainerAllocated) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{22}
+	return file_logpb_log_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ContainerAllocated) GetNode() uint32 {
@@ -2242,7 +2445,7 @@ type ContainerStopping struct {
 
 func (x *ContainerStopping) Reset() {
 	*x = ContainerStopping{}
-	mi := &file_logpb_log_proto_msgTypes[23]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2457,7 @@ func (x *ContainerStopping) String() string {
 func (*ContainerStopping) ProtoMessage() {}
 
 func (x *ContainerStopping) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[23]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2470,7 @@ func (x *ContainerStopping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerStopping.ProtoReflect.Descriptor instead.
 func (*ContainerStopping) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{23}
+	return file_logpb_log_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ContainerStopping) GetId() *modelpb.ContainerId {
@@ -2295,7 +2498,7 @@ type ContainerWarned struct {
 
 func (x *ContainerWarned) Reset() {
 	*x = ContainerWarned{}
-	mi := &file_logpb_log_proto_msgTypes[24]
+	mi := &file_logpb_log_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2307,7 +2510,7 @@ func (x *ContainerWarned) String() string {
 func (*ContainerWarned) ProtoMessage() {}
 
 func (x *ContainerWarned) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[24]
+	mi := &file_logpb_log_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2320,7 +2523,7 @@ func (x *ContainerWarned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerWarned.ProtoReflect.Descriptor instead.
 func (*ContainerWarned) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{24}
+	return file_logpb_log_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ContainerWarned) GetId() *modelpb.ContainerId {
@@ -2338,16 +2541,17 @@ func (x *ContainerWarned) GetWithdrawn() bool {
 }
 
 type ContainerStarted struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            *modelpb.ContainerId   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Command       *modelpb.Command       `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    *modelpb.ContainerId   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Unset on a NodeManager, which has it from the master.
+	Command       *modelpb.Command `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ContainerStarted) Reset() {
 	*x = ContainerStarted{}
-	mi := &file_logpb_log_proto_msgTypes[25]
+	mi := &file_logpb_log_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2359,7 +2563,7 @@ func (x *ContainerStarted) String() string {
 func (*ContainerStarted) ProtoMessage() {}
 
 func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[25]
+	mi := &file_logpb_log_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2372,7 +2576,7 @@ func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerStarted.ProtoReflect.Descriptor instead.
 func (*ContainerStarted) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{25}
+	return file_logpb_log_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ContainerStarted) GetId() *modelpb.ContainerId {
@@ -2405,7 +2609,7 @@ type ContainerEnded struct {
 
 func (x *ContainerEnded) Reset() {
 	*x = ContainerEnded{}
-	mi := &file_logpb_log_proto_msgTypes[26]
+	mi := &file_logpb_log_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2417,7 +2621,7 @@ func (x *ContainerEnded) String() string {
 func (*ContainerEnded) ProtoMessage() {}
 
 func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[26]
+	mi := &file_logpb_log_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2430,7 +2634,7 @@ func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerEnded.ProtoReflect.Descriptor instead.
 func (*ContainerEnded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{26}
+	return file_logpb_log_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ContainerEnded) GetApp() uint32 {
@@ -2492,14 +2696,17 @@ type MasterAnswered struct {
 	// How many of the remaining notices the reply holds.
 	Delivered uint32 `protobuf:"varint,4,opt,name=delivered,proto3" json:"delivered,omitempty"`
 	// Identifies the changes that came with the request.
-	RequestHash   uint64 `protobuf:"fixed64,5,opt,name=request_hash,json=requestHash,proto3" json:"request_hash,omitempty"`
+	RequestHash uint64 `protobuf:"fixed64,5,opt,name=request_hash,json=requestHash,proto3" json:"request_hash,omitempty"`
+	// The reply tells of the NodeManagers whose last change lies in this range.
+	NodesAfter    uint64 `protobuf:"varint,6,opt,name=nodes_after,json=nodesAfter,proto3" json:"nodes_after,omitempty"`
+	NodesUntil    uint64 `protobuf:"varint,7,opt,name=nodes_until,json=nodesUntil,proto3" json:"nodes_until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MasterAnswered) Reset() {
 	*x = MasterAnswered{}
-	mi := &file_logpb_log_proto_msgTypes[27]
+	mi := &file_logpb_log_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2511,7 +2718,7 @@ func (x *MasterAnswered) String() string {
 func (*MasterAnswered) ProtoMessage() {}
 
 func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[27]
+	mi := &file_logpb_log_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2524,7 +2731,7 @@ func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterAnswered.ProtoReflect.Descriptor instead.
 func (*MasterAnswered) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{27}
+	return file_logpb_log_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *MasterAnswered) GetApp() uint32 {
@@ -2562,11 +2769,25 @@ func (x *MasterAnswered) GetRequestHash() uint64 {
 	return 0
 }
 
+func (x *MasterAnswered) GetNodesAfter() uint64 {
+	if x != nil {
+		return x.NodesAfter
+	}
+	return 0
+}
+
+func (x *MasterAnswered) GetNodesUntil() uint64 {
+	if x != nil {
+		return x.NodesUntil
+	}
+	return 0
+}
+
 var File_logpb_log_proto protoreflect.FileDescriptor
 
 const file_logpb_log_proto_rawDesc = "" +
 	"\n" +
-	"\x0flogpb/log.proto\x12\vcapstan.log\x1a\x13modelpb/model.proto\"\xd6\x01\n" +
+	"\x0flogpb/log.proto\x12\vcapstan.log\x1a\x10logpb/yarn.proto\x1a\x13modelpb/model.proto\"\xd6\x01\n" +
 	"\x05Batch\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12 \n" +
@@ -2580,7 +2801,7 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12\x18\n" +
 	"\aexpires\x18\x03 \x01(\x03R\aexpires\x12\x18\n" +
-	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\xfb\x0e\n" +
+	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\x99\x11\n" +
 	"\x06Record\x12\x16\n" +
 	"\x05clock\x18\x01 \x01(\x03H\x00R\x05clock\x12R\n" +
 	"\x13container_allocated\x18\x02 \x01(\v2\x1f.capstan.log.ContainerAllocatedH\x00R\x12containerAllocated\x12F\n" +
@@ -2623,7 +2844,13 @@ const file_logpb_log_proto_rawDesc = "" +
 	"epochBegun\x12:\n" +
 	"\vgossip_keys\x18  \x01(\v2\x17.capstan.log.GossipKeysH\x00R\n" +
 	"gossipKeys\x123\n" +
-	"\arevoked\x18! \x01(\v2\x17.capstan.log.RevocationH\x00R\arevokedB\x06\n" +
+	"\arevoked\x18! \x01(\v2\x17.capstan.log.RevocationH\x00R\arevoked\x12#\n" +
+	"\fapp_promised\x18\" \x01(\rH\x00R\vappPromised\x12=\n" +
+	"\fdeadline_set\x18# \x01(\v2\x18.capstan.log.DeadlineSetH\x00R\vdeadlineSet\x12=\n" +
+	"\fmaster_spoke\x18$ \x01(\v2\x18.capstan.log.MasterSpokeH\x00R\vmasterSpoke\x12@\n" +
+	"\rvisit_changed\x18% \x01(\v2\x19.capstan.log.VisitChangedH\x00R\fvisitChanged\x127\n" +
+	"\n" +
+	"token_keys\x18& \x01(\v2\x16.capstan.log.TokenKeysH\x00R\ttokenKeysB\x06\n" +
 	"\x04kind\"_\n" +
 	"\n" +
 	"GossipKeys\x12\x18\n" +
@@ -2648,7 +2875,7 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\fDynamicQueue\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04leaf\x18\x02 \x01(\bR\x04leaf\x12\x12\n" +
-	"\x04busy\x18\x03 \x01(\bR\x04busy\"\x8c\x02\n" +
+	"\x04busy\x18\x03 \x01(\bR\x04busy\"\xc0\x02\n" +
 	"\tNodeAdded\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2660,7 +2887,9 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\boverride\x18\b \x01(\v2\x19.capstan.log.NodeOverrideR\boverride\x12\x1e\n" +
 	"\n" +
 	"unenforced\x18\t \x01(\tR\n" +
-	"unenforced\"\x89\x02\n" +
+	"unenforced\x122\n" +
+	"\amanager\x18\n" +
+	" \x01(\v2\x18.capstan.log.NodeManagerR\amanager\"\x89\x02\n" +
 	"\fNodeOverride\x12\x19\n" +
 	"\x05label\x18\x01 \x01(\tH\x00R\x05label\x88\x01\x01\x12C\n" +
 	"\bcapacity\x18\x02 \x03(\v2'.capstan.log.NodeOverride.CapacityEntryR\bcapacity\x12%\n" +
@@ -2675,13 +2904,15 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x06silent\x18\x02 \x01(\bR\x06silent\x12\x1e\n" +
 	"\n" +
 	"restarting\x18\x03 \x01(\bR\n" +
-	"restarting\";\n" +
+	"restarting\"_\n" +
 	"\tNodeDrain\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x1a\n" +
-	"\bdeadline\x18\x02 \x01(\x03R\bdeadline\"Q\n" +
+	"\bdeadline\x18\x02 \x01(\x03R\bdeadline\x12\"\n" +
+	"\fdecommission\x18\x03 \x01(\bR\fdecommission\"o\n" +
 	"\vNodeRemoved\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12.\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\"\xfe\x02\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12\x1c\n" +
+	"\tcomplaint\x18\x03 \x01(\tR\tcomplaint\"\x86\x04\n" +
 	"\bAppAdded\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -2696,7 +2927,13 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x0emaster_command\x18\n" +
 	" \x01(\v2\x16.capstan.model.CommandR\rmasterCommand\x12\x1a\n" +
 	"\battempts\x18\v \x01(\rR\battempts\x12'\n" +
-	"\x0fkeep_containers\x18\f \x01(\bR\x0ekeepContainers\"P\n" +
+	"\x0fkeep_containers\x18\f \x01(\bR\x0ekeepContainers\x12(\n" +
+	"\x04yarn\x18\r \x01(\v2\x14.capstan.log.YarnAppR\x04yarn\x127\n" +
+	"\rmaster_places\x18\x0e \x03(\v2\x12.capstan.log.PlaceR\fmasterPlaces\x12#\n" +
+	"\rmaster_strict\x18\x0f \x01(\bR\fmasterStrict\";\n" +
+	"\vDeadlineSet\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\rR\x03app\x12\x1a\n" +
+	"\bdeadline\x18\x02 \x01(\x03R\bdeadline\"P\n" +
 	"\n" +
 	"AppChanged\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x14\n" +
@@ -2709,11 +2946,15 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\fAttemptAdded\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x16\n" +
-	"\x06parked\x18\x03 \x01(\bR\x06parked\"c\n" +
+	"\x06parked\x18\x03 \x01(\bR\x06parked\"\xbb\x01\n" +
 	"\x0eAttemptRemoved\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12'\n" +
 	"\x0fkeep_containers\x18\x02 \x01(\bR\x0ekeepContainers\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\bR\x06failed\"N\n" +
+	"\x06failed\x18\x03 \x01(\bR\x06failed\x12 \n" +
+	"\vdiagnostics\x18\x04 \x01(\tR\vdiagnostics\x12$\n" +
+	"\vexit_status\x18\x05 \x01(\x11H\x00R\n" +
+	"exitStatus\x88\x01\x01B\x0e\n" +
+	"\f_exit_status\"N\n" +
 	"\x10BlacklistChanged\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x10\n" +
 	"\x03add\x18\x02 \x03(\tR\x03add\x12\x16\n" +
@@ -2767,14 +3008,18 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\vexit_status\x18\x05 \x01(\x11R\n" +
 	"exitStatus\x12 \n" +
 	"\vdiagnostics\x18\x06 \x01(\tR\vdiagnostics\x12\x1b\n" +
-	"\task_again\x18\a \x01(\bR\baskAgain\"\xa8\x01\n" +
+	"\task_again\x18\a \x01(\bR\baskAgain\"\xea\x01\n" +
 	"\x0eMasterAnswered\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\rR\x03app\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\rR\n" +
 	"responseId\x12\"\n" +
 	"\facknowledged\x18\x03 \x01(\rR\facknowledged\x12\x1c\n" +
 	"\tdelivered\x18\x04 \x01(\rR\tdelivered\x12!\n" +
-	"\frequest_hash\x18\x05 \x01(\x06R\vrequestHash*B\n" +
+	"\frequest_hash\x18\x05 \x01(\x06R\vrequestHash\x12\x1f\n" +
+	"\vnodes_after\x18\x06 \x01(\x04R\n" +
+	"nodesAfter\x12\x1f\n" +
+	"\vnodes_until\x18\a \x01(\x04R\n" +
+	"nodesUntil*B\n" +
 	"\bLocality\x12\x10\n" +
 	"\fLOCALITY_ANY\x10\x00\x12\x11\n" +
 	"\rLOCALITY_RACK\x10\x01\x12\x11\n" +
@@ -2793,7 +3038,7 @@ func file_logpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_logpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_logpb_log_proto_goTypes = []any{
 	(Locality)(0),               // 0: capstan.log.Locality
 	(*Batch)(nil),               // 1: capstan.log.Batch
@@ -2809,75 +3054,88 @@ var file_logpb_log_proto_goTypes = []any{
 	(*NodeDrain)(nil),           // 11: capstan.log.NodeDrain
 	(*NodeRemoved)(nil),         // 12: capstan.log.NodeRemoved
 	(*AppAdded)(nil),            // 13: capstan.log.AppAdded
-	(*AppChanged)(nil),          // 14: capstan.log.AppChanged
-	(*Job)(nil),                 // 15: capstan.log.Job
-	(*AttemptAdded)(nil),        // 16: capstan.log.AttemptAdded
-	(*AttemptRemoved)(nil),      // 17: capstan.log.AttemptRemoved
-	(*BlacklistChanged)(nil),    // 18: capstan.log.BlacklistChanged
-	(*AppRemoved)(nil),          // 19: capstan.log.AppRemoved
-	(*AskSet)(nil),              // 20: capstan.log.AskSet
-	(*Place)(nil),               // 21: capstan.log.Place
-	(*Reservation)(nil),         // 22: capstan.log.Reservation
-	(*ContainerAllocated)(nil),  // 23: capstan.log.ContainerAllocated
-	(*ContainerStopping)(nil),   // 24: capstan.log.ContainerStopping
-	(*ContainerWarned)(nil),     // 25: capstan.log.ContainerWarned
-	(*ContainerStarted)(nil),    // 26: capstan.log.ContainerStarted
-	(*ContainerEnded)(nil),      // 27: capstan.log.ContainerEnded
-	(*MasterAnswered)(nil),      // 28: capstan.log.MasterAnswered
-	nil,                         // 29: capstan.log.Configured.PropertiesEntry
-	nil,                         // 30: capstan.log.NodeOverride.CapacityEntry
-	(modelpb.NodeState)(0),      // 31: capstan.model.NodeState
-	(*modelpb.Command)(nil),     // 32: capstan.model.Command
-	(modelpb.AppState)(0),       // 33: capstan.model.AppState
-	(*modelpb.ContainerId)(nil), // 34: capstan.model.ContainerId
-	(modelpb.RunState)(0),       // 35: capstan.model.RunState
+	(*DeadlineSet)(nil),         // 14: capstan.log.DeadlineSet
+	(*AppChanged)(nil),          // 15: capstan.log.AppChanged
+	(*Job)(nil),                 // 16: capstan.log.Job
+	(*AttemptAdded)(nil),        // 17: capstan.log.AttemptAdded
+	(*AttemptRemoved)(nil),      // 18: capstan.log.AttemptRemoved
+	(*BlacklistChanged)(nil),    // 19: capstan.log.BlacklistChanged
+	(*AppRemoved)(nil),          // 20: capstan.log.AppRemoved
+	(*AskSet)(nil),              // 21: capstan.log.AskSet
+	(*Place)(nil),               // 22: capstan.log.Place
+	(*Reservation)(nil),         // 23: capstan.log.Reservation
+	(*ContainerAllocated)(nil),  // 24: capstan.log.ContainerAllocated
+	(*ContainerStopping)(nil),   // 25: capstan.log.ContainerStopping
+	(*ContainerWarned)(nil),     // 26: capstan.log.ContainerWarned
+	(*ContainerStarted)(nil),    // 27: capstan.log.ContainerStarted
+	(*ContainerEnded)(nil),      // 28: capstan.log.ContainerEnded
+	(*MasterAnswered)(nil),      // 29: capstan.log.MasterAnswered
+	nil,                         // 30: capstan.log.Configured.PropertiesEntry
+	nil,                         // 31: capstan.log.NodeOverride.CapacityEntry
+	(*MasterSpoke)(nil),         // 32: capstan.log.MasterSpoke
+	(*VisitChanged)(nil),        // 33: capstan.log.VisitChanged
+	(*TokenKeys)(nil),           // 34: capstan.log.TokenKeys
+	(*NodeManager)(nil),         // 35: capstan.log.NodeManager
+	(modelpb.NodeState)(0),      // 36: capstan.model.NodeState
+	(*modelpb.Command)(nil),     // 37: capstan.model.Command
+	(*YarnApp)(nil),             // 38: capstan.log.YarnApp
+	(modelpb.AppState)(0),       // 39: capstan.model.AppState
+	(*modelpb.ContainerId)(nil), // 40: capstan.model.ContainerId
+	(modelpb.RunState)(0),       // 41: capstan.model.RunState
 }
 var file_logpb_log_proto_depIdxs = []int32{
 	3,  // 0: capstan.log.Batch.records:type_name -> capstan.log.Record
 	2,  // 1: capstan.log.Batch.receipts:type_name -> capstan.log.Receipt
-	23, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
-	27, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
-	26, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
-	24, // 5: capstan.log.Record.container_stopping:type_name -> capstan.log.ContainerStopping
-	22, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
-	22, // 7: capstan.log.Record.node_unreserved:type_name -> capstan.log.Reservation
-	20, // 8: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
-	28, // 9: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
+	24, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
+	28, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
+	27, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
+	25, // 5: capstan.log.Record.container_stopping:type_name -> capstan.log.ContainerStopping
+	23, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
+	23, // 7: capstan.log.Record.node_unreserved:type_name -> capstan.log.Reservation
+	21, // 8: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
+	29, // 9: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
 	13, // 10: capstan.log.Record.app_added:type_name -> capstan.log.AppAdded
-	16, // 11: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
-	17, // 12: capstan.log.Record.attempt_removed:type_name -> capstan.log.AttemptRemoved
-	19, // 13: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
+	17, // 11: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
+	18, // 12: capstan.log.Record.attempt_removed:type_name -> capstan.log.AttemptRemoved
+	20, // 13: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
 	8,  // 14: capstan.log.Record.node_added:type_name -> capstan.log.NodeAdded
 	10, // 15: capstan.log.Record.node_silence:type_name -> capstan.log.NodeSilence
 	12, // 16: capstan.log.Record.node_removed:type_name -> capstan.log.NodeRemoved
 	6,  // 17: capstan.log.Record.configured:type_name -> capstan.log.Configured
-	14, // 18: capstan.log.Record.app_changed:type_name -> capstan.log.AppChanged
-	18, // 19: capstan.log.Record.blacklist_changed:type_name -> capstan.log.BlacklistChanged
-	25, // 20: capstan.log.Record.container_warned:type_name -> capstan.log.ContainerWarned
+	15, // 18: capstan.log.Record.app_changed:type_name -> capstan.log.AppChanged
+	19, // 19: capstan.log.Record.blacklist_changed:type_name -> capstan.log.BlacklistChanged
+	26, // 20: capstan.log.Record.container_warned:type_name -> capstan.log.ContainerWarned
 	7,  // 21: capstan.log.Record.queue_set:type_name -> capstan.log.DynamicQueue
 	11, // 22: capstan.log.Record.node_drain:type_name -> capstan.log.NodeDrain
 	4,  // 23: capstan.log.Record.gossip_keys:type_name -> capstan.log.GossipKeys
 	5,  // 24: capstan.log.Record.revoked:type_name -> capstan.log.Revocation
-	29, // 25: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
-	9,  // 26: capstan.log.NodeAdded.override:type_name -> capstan.log.NodeOverride
-	30, // 27: capstan.log.NodeOverride.capacity:type_name -> capstan.log.NodeOverride.CapacityEntry
-	31, // 28: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
-	15, // 29: capstan.log.AppAdded.job:type_name -> capstan.log.Job
-	32, // 30: capstan.log.AppAdded.master_command:type_name -> capstan.model.Command
-	32, // 31: capstan.log.Job.command:type_name -> capstan.model.Command
-	33, // 32: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
-	21, // 33: capstan.log.AskSet.places:type_name -> capstan.log.Place
-	0,  // 34: capstan.log.ContainerAllocated.locality:type_name -> capstan.log.Locality
-	34, // 35: capstan.log.ContainerStopping.id:type_name -> capstan.model.ContainerId
-	34, // 36: capstan.log.ContainerWarned.id:type_name -> capstan.model.ContainerId
-	34, // 37: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
-	32, // 38: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
-	35, // 39: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	14, // 25: capstan.log.Record.deadline_set:type_name -> capstan.log.DeadlineSet
+	32, // 26: capstan.log.Record.master_spoke:type_name -> capstan.log.MasterSpoke
+	33, // 27: capstan.log.Record.visit_changed:type_name -> capstan.log.VisitChanged
+	34, // 28: capstan.log.Record.token_keys:type_name -> capstan.log.TokenKeys
+	30, // 29: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
+	9,  // 30: capstan.log.NodeAdded.override:type_name -> capstan.log.NodeOverride
+	35, // 31: capstan.log.NodeAdded.manager:type_name -> capstan.log.NodeManager
+	31, // 32: capstan.log.NodeOverride.capacity:type_name -> capstan.log.NodeOverride.CapacityEntry
+	36, // 33: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
+	16, // 34: capstan.log.AppAdded.job:type_name -> capstan.log.Job
+	37, // 35: capstan.log.AppAdded.master_command:type_name -> capstan.model.Command
+	38, // 36: capstan.log.AppAdded.yarn:type_name -> capstan.log.YarnApp
+	22, // 37: capstan.log.AppAdded.master_places:type_name -> capstan.log.Place
+	37, // 38: capstan.log.Job.command:type_name -> capstan.model.Command
+	39, // 39: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
+	22, // 40: capstan.log.AskSet.places:type_name -> capstan.log.Place
+	0,  // 41: capstan.log.ContainerAllocated.locality:type_name -> capstan.log.Locality
+	40, // 42: capstan.log.ContainerStopping.id:type_name -> capstan.model.ContainerId
+	40, // 43: capstan.log.ContainerWarned.id:type_name -> capstan.model.ContainerId
+	40, // 44: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
+	37, // 45: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
+	41, // 46: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
+	47, // [47:47] is the sub-list for method output_type
+	47, // [47:47] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_logpb_log_proto_init() }
@@ -2885,6 +3143,7 @@ func file_logpb_log_proto_init() {
 	if File_logpb_log_proto != nil {
 		return
 	}
+	file_logpb_yarn_proto_init()
 	file_logpb_log_proto_msgTypes[2].OneofWrappers = []any{
 		(*Record_Clock)(nil),
 		(*Record_ContainerAllocated)(nil),
@@ -2919,15 +3178,21 @@ func file_logpb_log_proto_init() {
 		(*Record_EpochBegun)(nil),
 		(*Record_GossipKeys)(nil),
 		(*Record_Revoked)(nil),
+		(*Record_AppPromised)(nil),
+		(*Record_DeadlineSet)(nil),
+		(*Record_MasterSpoke)(nil),
+		(*Record_VisitChanged)(nil),
+		(*Record_TokenKeys)(nil),
 	}
 	file_logpb_log_proto_msgTypes[8].OneofWrappers = []any{}
+	file_logpb_log_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_logpb_log_proto_rawDesc), len(file_logpb_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -328,13 +328,18 @@ type ClusterItem struct {
 	Now           int64    `protobuf:"varint,3,opt,name=now,proto3" json:"now,omitempty"`
 	ResourceTypes []string `protobuf:"bytes,4,rep,name=resource_types,json=resourceTypes,proto3" json:"resource_types,omitempty"`
 	// Oldest first; the last is live.
-	Configs       []*ConfigVersion `protobuf:"bytes,5,rep,name=configs,proto3" json:"configs,omitempty"`
-	Queues        []*DynamicQueue  `protobuf:"bytes,6,rep,name=queues,proto3" json:"queues,omitempty"`
-	LastApp       uint32           `protobuf:"varint,7,opt,name=last_app,json=lastApp,proto3" json:"last_app,omitempty"`
-	LastNode      uint32           `protobuf:"varint,8,opt,name=last_node,json=lastNode,proto3" json:"last_node,omitempty"`
-	Access        *Access          `protobuf:"bytes,9,opt,name=access,proto3" json:"access,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Configs  []*ConfigVersion `protobuf:"bytes,5,rep,name=configs,proto3" json:"configs,omitempty"`
+	Queues   []*DynamicQueue  `protobuf:"bytes,6,rep,name=queues,proto3" json:"queues,omitempty"`
+	LastApp  uint32           `protobuf:"varint,7,opt,name=last_app,json=lastApp,proto3" json:"last_app,omitempty"`
+	LastNode uint32           `protobuf:"varint,8,opt,name=last_node,json=lastNode,proto3" json:"last_node,omitempty"`
+	Access   *Access          `protobuf:"bytes,9,opt,name=access,proto3" json:"access,omitempty"`
+	// The app numbers that were given out and are yet to be used, in order.
+	Promised       []uint32       `protobuf:"varint,10,rep,packed,name=promised,proto3" json:"promised,omitempty"`
+	TokenKeys      *TokenKeys     `protobuf:"bytes,11,opt,name=token_keys,json=tokenKeys,proto3" json:"token_keys,omitempty"`
+	ManagerChanges uint64         `protobuf:"varint,12,opt,name=manager_changes,json=managerChanges,proto3" json:"manager_changes,omitempty"`
+	Forgotten      []*QueueTotals `protobuf:"bytes,13,rep,name=forgotten,proto3" json:"forgotten,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ClusterItem) Reset() {
@@ -430,6 +435,127 @@ func (x *ClusterItem) GetAccess() *Access {
 	return nil
 }
 
+func (x *ClusterItem) GetPromised() []uint32 {
+	if x != nil {
+		return x.Promised
+	}
+	return nil
+}
+
+func (x *ClusterItem) GetTokenKeys() *TokenKeys {
+	if x != nil {
+		return x.TokenKeys
+	}
+	return nil
+}
+
+func (x *ClusterItem) GetManagerChanges() uint64 {
+	if x != nil {
+		return x.ManagerChanges
+	}
+	return 0
+}
+
+func (x *ClusterItem) GetForgotten() []*QueueTotals {
+	if x != nil {
+		return x.Forgotten
+	}
+	return nil
+}
+
+// QueueTotals counts apps by their end, and the containers that they ran.
+type QueueTotals struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Queue         string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Submitted     uint64                 `protobuf:"varint,2,opt,name=submitted,proto3" json:"submitted,omitempty"`
+	Completed     uint64                 `protobuf:"varint,3,opt,name=completed,proto3" json:"completed,omitempty"`
+	Failed        uint64                 `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
+	Killed        uint64                 `protobuf:"varint,5,opt,name=killed,proto3" json:"killed,omitempty"`
+	Containers    uint64                 `protobuf:"varint,6,opt,name=containers,proto3" json:"containers,omitempty"`
+	Preempted     uint64                 `protobuf:"varint,7,opt,name=preempted,proto3" json:"preempted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueTotals) Reset() {
+	*x = QueueTotals{}
+	mi := &file_logpb_snapshot_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueTotals) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueTotals) ProtoMessage() {}
+
+func (x *QueueTotals) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_snapshot_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueTotals.ProtoReflect.Descriptor instead.
+func (*QueueTotals) Descriptor() ([]byte, []int) {
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *QueueTotals) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *QueueTotals) GetSubmitted() uint64 {
+	if x != nil {
+		return x.Submitted
+	}
+	return 0
+}
+
+func (x *QueueTotals) GetCompleted() uint64 {
+	if x != nil {
+		return x.Completed
+	}
+	return 0
+}
+
+func (x *QueueTotals) GetFailed() uint64 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *QueueTotals) GetKilled() uint64 {
+	if x != nil {
+		return x.Killed
+	}
+	return 0
+}
+
+func (x *QueueTotals) GetContainers() uint64 {
+	if x != nil {
+		return x.Containers
+	}
+	return 0
+}
+
+func (x *QueueTotals) GetPreempted() uint64 {
+	if x != nil {
+		return x.Preempted
+	}
+	return 0
+}
+
 type Epoch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Also the timestamp in the ids of the apps from first_app on.
@@ -441,7 +567,7 @@ type Epoch struct {
 
 func (x *Epoch) Reset() {
 	*x = Epoch{}
-	mi := &file_logpb_snapshot_proto_msgTypes[4]
+	mi := &file_logpb_snapshot_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +579,7 @@ func (x *Epoch) String() string {
 func (*Epoch) ProtoMessage() {}
 
 func (x *Epoch) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[4]
+	mi := &file_logpb_snapshot_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +592,7 @@ func (x *Epoch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Epoch.ProtoReflect.Descriptor instead.
 func (*Epoch) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{4}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Epoch) GetBegan() int64 {
@@ -497,7 +623,7 @@ type Access struct {
 
 func (x *Access) Reset() {
 	*x = Access{}
-	mi := &file_logpb_snapshot_proto_msgTypes[5]
+	mi := &file_logpb_snapshot_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -509,7 +635,7 @@ func (x *Access) String() string {
 func (*Access) ProtoMessage() {}
 
 func (x *Access) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[5]
+	mi := &file_logpb_snapshot_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -522,7 +648,7 @@ func (x *Access) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Access.ProtoReflect.Descriptor instead.
 func (*Access) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{5}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Access) GetVersion() uint64 {
@@ -557,7 +683,7 @@ type ConfigVersion struct {
 
 func (x *ConfigVersion) Reset() {
 	*x = ConfigVersion{}
-	mi := &file_logpb_snapshot_proto_msgTypes[6]
+	mi := &file_logpb_snapshot_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +695,7 @@ func (x *ConfigVersion) String() string {
 func (*ConfigVersion) ProtoMessage() {}
 
 func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[6]
+	mi := &file_logpb_snapshot_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +708,7 @@ func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigVersion.ProtoReflect.Descriptor instead.
 func (*ConfigVersion) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{6}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ConfigVersion) GetVersion() uint64 {
@@ -607,20 +733,24 @@ func (x *ConfigVersion) GetConfig() *Configured {
 }
 
 type NodeItem struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Spec          *NodeAdded             `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
-	State         modelpb.NodeState      `protobuf:"varint,2,opt,name=state,proto3,enum=capstan.model.NodeState" json:"state,omitempty"`
-	Silent        bool                   `protobuf:"varint,3,opt,name=silent,proto3" json:"silent,omitempty"`
-	Restarting    bool                   `protobuf:"varint,4,opt,name=restarting,proto3" json:"restarting,omitempty"`
-	Removed       int64                  `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
-	DrainDeadline int64                  `protobuf:"varint,6,opt,name=drain_deadline,json=drainDeadline,proto3" json:"drain_deadline,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Spec            *NodeAdded             `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	State           modelpb.NodeState      `protobuf:"varint,2,opt,name=state,proto3,enum=capstan.model.NodeState" json:"state,omitempty"`
+	Silent          bool                   `protobuf:"varint,3,opt,name=silent,proto3" json:"silent,omitempty"`
+	Restarting      bool                   `protobuf:"varint,4,opt,name=restarting,proto3" json:"restarting,omitempty"`
+	Removed         int64                  `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
+	DrainDeadline   int64                  `protobuf:"varint,6,opt,name=drain_deadline,json=drainDeadline,proto3" json:"drain_deadline,omitempty"`
+	Decommissioning bool                   `protobuf:"varint,7,opt,name=decommissioning,proto3" json:"decommissioning,omitempty"`
+	Complaint       string                 `protobuf:"bytes,8,opt,name=complaint,proto3" json:"complaint,omitempty"`
+	Changed         uint64                 `protobuf:"varint,9,opt,name=changed,proto3" json:"changed,omitempty"`
+	Visits          []*Visit               `protobuf:"bytes,10,rep,name=visits,proto3" json:"visits,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *NodeItem) Reset() {
 	*x = NodeItem{}
-	mi := &file_logpb_snapshot_proto_msgTypes[7]
+	mi := &file_logpb_snapshot_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -632,7 +762,7 @@ func (x *NodeItem) String() string {
 func (*NodeItem) ProtoMessage() {}
 
 func (x *NodeItem) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[7]
+	mi := &file_logpb_snapshot_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -645,7 +775,7 @@ func (x *NodeItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeItem.ProtoReflect.Descriptor instead.
 func (*NodeItem) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{7}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeItem) GetSpec() *NodeAdded {
@@ -690,6 +820,34 @@ func (x *NodeItem) GetDrainDeadline() int64 {
 	return 0
 }
 
+func (x *NodeItem) GetDecommissioning() bool {
+	if x != nil {
+		return x.Decommissioning
+	}
+	return false
+}
+
+func (x *NodeItem) GetComplaint() string {
+	if x != nil {
+		return x.Complaint
+	}
+	return ""
+}
+
+func (x *NodeItem) GetChanged() uint64 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
+func (x *NodeItem) GetVisits() []*Visit {
+	if x != nil {
+		return x.Visits
+	}
+	return nil
+}
+
 type AppItem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Spec          *AppAdded              `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
@@ -716,13 +874,14 @@ type AppItem struct {
 	Preempted       uint32                      `protobuf:"varint,20,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	MasterContainer uint64                      `protobuf:"varint,21,opt,name=master_container,json=masterContainer,proto3" json:"master_container,omitempty"`
 	Blacklist       []string                    `protobuf:"bytes,22,rep,name=blacklist,proto3" json:"blacklist,omitempty"`
+	Yarn            *YarnRecord                 `protobuf:"bytes,23,opt,name=yarn,proto3" json:"yarn,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *AppItem) Reset() {
 	*x = AppItem{}
-	mi := &file_logpb_snapshot_proto_msgTypes[8]
+	mi := &file_logpb_snapshot_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +893,7 @@ func (x *AppItem) String() string {
 func (*AppItem) ProtoMessage() {}
 
 func (x *AppItem) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[8]
+	mi := &file_logpb_snapshot_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +906,7 @@ func (x *AppItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppItem.ProtoReflect.Descriptor instead.
 func (*AppItem) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{8}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AppItem) GetSpec() *AppAdded {
@@ -904,6 +1063,13 @@ func (x *AppItem) GetBlacklist() []string {
 	return nil
 }
 
+func (x *AppItem) GetYarn() *YarnRecord {
+	if x != nil {
+		return x.Yarn
+	}
+	return nil
+}
+
 // A Notice tells a master of a container that it was granted, that ended, or else that is to be preempted.
 type Notice struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -920,7 +1086,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_logpb_snapshot_proto_msgTypes[9]
+	mi := &file_logpb_snapshot_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1098,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[9]
+	mi := &file_logpb_snapshot_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1111,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{9}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Notice) GetSequence() uint64 {
@@ -992,7 +1158,7 @@ type ContainerItems struct {
 
 func (x *ContainerItems) Reset() {
 	*x = ContainerItems{}
-	mi := &file_logpb_snapshot_proto_msgTypes[10]
+	mi := &file_logpb_snapshot_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1170,7 @@ func (x *ContainerItems) String() string {
 func (*ContainerItems) ProtoMessage() {}
 
 func (x *ContainerItems) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[10]
+	mi := &file_logpb_snapshot_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1183,7 @@ func (x *ContainerItems) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerItems.ProtoReflect.Descriptor instead.
 func (*ContainerItems) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{10}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ContainerItems) GetItems() []*ContainerItem {
@@ -1045,7 +1211,7 @@ type ContainerItem struct {
 
 func (x *ContainerItem) Reset() {
 	*x = ContainerItem{}
-	mi := &file_logpb_snapshot_proto_msgTypes[11]
+	mi := &file_logpb_snapshot_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1057,7 +1223,7 @@ func (x *ContainerItem) String() string {
 func (*ContainerItem) ProtoMessage() {}
 
 func (x *ContainerItem) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[11]
+	mi := &file_logpb_snapshot_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1070,7 +1236,7 @@ func (x *ContainerItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerItem.ProtoReflect.Descriptor instead.
 func (*ContainerItem) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{11}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ContainerItem) GetAttempt() uint32 {
@@ -1151,7 +1317,7 @@ type RunItems struct {
 
 func (x *RunItems) Reset() {
 	*x = RunItems{}
-	mi := &file_logpb_snapshot_proto_msgTypes[12]
+	mi := &file_logpb_snapshot_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1329,7 @@ func (x *RunItems) String() string {
 func (*RunItems) ProtoMessage() {}
 
 func (x *RunItems) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_snapshot_proto_msgTypes[12]
+	mi := &file_logpb_snapshot_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1342,7 @@ func (x *RunItems) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunItems.ProtoReflect.Descriptor instead.
 func (*RunItems) Descriptor() ([]byte, []int) {
-	return file_logpb_snapshot_proto_rawDescGZIP(), []int{12}
+	return file_logpb_snapshot_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RunItems) GetSequence() []uint64 {
@@ -1225,7 +1391,7 @@ var File_logpb_snapshot_proto protoreflect.FileDescriptor
 
 const file_logpb_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x14logpb/snapshot.proto\x12\vcapstan.log\x1a\x0flogpb/log.proto\x1a\x13modelpb/model.proto\"P\n" +
+	"\x14logpb/snapshot.proto\x12\vcapstan.log\x1a\x0flogpb/log.proto\x1a\x10logpb/yarn.proto\x1a\x13modelpb/model.proto\"P\n" +
 	"\x06Header\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x18\n" +
 	"\abatches\x18\x02 \x01(\x04R\abatches\x12\x14\n" +
@@ -1247,7 +1413,7 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\vreservation\x18\x06 \x01(\v2\x18.capstan.log.ReservationH\x00R\vreservation\x120\n" +
 	"\areceipt\x18\a \x01(\v2\x14.capstan.log.ReceiptH\x00R\areceipt\x12\x12\n" +
 	"\x03end\x18\b \x01(\bH\x00R\x03endB\x06\n" +
-	"\x04kind\"\xda\x02\n" +
+	"\x04kind\"\x8e\x04\n" +
 	"\vClusterItem\x12\x18\n" +
 	"\afounded\x18\x01 \x01(\x03R\afounded\x12*\n" +
 	"\x06epochs\x18\x02 \x03(\v2\x12.capstan.log.EpochR\x06epochs\x12\x10\n" +
@@ -1257,7 +1423,23 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\x06queues\x18\x06 \x03(\v2\x19.capstan.log.DynamicQueueR\x06queues\x12\x19\n" +
 	"\blast_app\x18\a \x01(\rR\alastApp\x12\x1b\n" +
 	"\tlast_node\x18\b \x01(\rR\blastNode\x12+\n" +
-	"\x06access\x18\t \x01(\v2\x13.capstan.log.AccessR\x06access\":\n" +
+	"\x06access\x18\t \x01(\v2\x13.capstan.log.AccessR\x06access\x12\x1a\n" +
+	"\bpromised\x18\n" +
+	" \x03(\rR\bpromised\x125\n" +
+	"\n" +
+	"token_keys\x18\v \x01(\v2\x16.capstan.log.TokenKeysR\ttokenKeys\x12'\n" +
+	"\x0fmanager_changes\x18\f \x01(\x04R\x0emanagerChanges\x126\n" +
+	"\tforgotten\x18\r \x03(\v2\x18.capstan.log.QueueTotalsR\tforgotten\"\xcd\x01\n" +
+	"\vQueueTotals\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
+	"\tsubmitted\x18\x02 \x01(\x04R\tsubmitted\x12\x1c\n" +
+	"\tcompleted\x18\x03 \x01(\x04R\tcompleted\x12\x16\n" +
+	"\x06failed\x18\x04 \x01(\x04R\x06failed\x12\x16\n" +
+	"\x06killed\x18\x05 \x01(\x04R\x06killed\x12\x1e\n" +
+	"\n" +
+	"containers\x18\x06 \x01(\x04R\n" +
+	"containers\x12\x1c\n" +
+	"\tpreempted\x18\a \x01(\x04R\tpreempted\":\n" +
 	"\x05Epoch\x12\x14\n" +
 	"\x05began\x18\x01 \x01(\x03R\x05began\x12\x1b\n" +
 	"\tfirst_app\x18\x02 \x01(\rR\bfirstApp\"\x97\x01\n" +
@@ -1269,7 +1451,7 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\rConfigVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x18\n" +
 	"\aapplied\x18\x02 \x01(\x03R\aapplied\x12/\n" +
-	"\x06config\x18\x03 \x01(\v2\x17.capstan.log.ConfiguredR\x06config\"\xdf\x01\n" +
+	"\x06config\x18\x03 \x01(\v2\x17.capstan.log.ConfiguredR\x06config\"\xed\x02\n" +
 	"\bNodeItem\x12*\n" +
 	"\x04spec\x18\x01 \x01(\v2\x16.capstan.log.NodeAddedR\x04spec\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12\x16\n" +
@@ -1278,7 +1460,12 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"restarting\x18\x04 \x01(\bR\n" +
 	"restarting\x12\x18\n" +
 	"\aremoved\x18\x05 \x01(\x03R\aremoved\x12%\n" +
-	"\x0edrain_deadline\x18\x06 \x01(\x03R\rdrainDeadline\"\xf0\a\n" +
+	"\x0edrain_deadline\x18\x06 \x01(\x03R\rdrainDeadline\x12(\n" +
+	"\x0fdecommissioning\x18\a \x01(\bR\x0fdecommissioning\x12\x1c\n" +
+	"\tcomplaint\x18\b \x01(\tR\tcomplaint\x12\x18\n" +
+	"\achanged\x18\t \x01(\x04R\achanged\x12*\n" +
+	"\x06visits\x18\n" +
+	" \x03(\v2\x12.capstan.log.VisitR\x06visits\"\x9d\b\n" +
 	"\aAppItem\x12)\n" +
 	"\x04spec\x18\x01 \x01(\v2\x15.capstan.log.AppAddedR\x04spec\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.capstan.model.AppStateR\x05state\x12 \n" +
@@ -1305,7 +1492,8 @@ const file_logpb_snapshot_proto_rawDesc = "" +
 	"\x0ffailed_attempts\x18\x13 \x01(\rR\x0efailedAttempts\x12\x1c\n" +
 	"\tpreempted\x18\x14 \x01(\rR\tpreempted\x12)\n" +
 	"\x10master_container\x18\x15 \x01(\x04R\x0fmasterContainer\x12\x1c\n" +
-	"\tblacklist\x18\x16 \x03(\tR\tblacklist\x1aA\n" +
+	"\tblacklist\x18\x16 \x03(\tR\tblacklist\x12+\n" +
+	"\x04yarn\x18\x17 \x01(\v2\x17.capstan.log.YarnRecordR\x04yarn\x1aA\n" +
 	"\x13RunDiagnosticsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aS\n" +
@@ -1351,77 +1539,85 @@ func file_logpb_snapshot_proto_rawDescGZIP() []byte {
 	return file_logpb_snapshot_proto_rawDescData
 }
 
-var file_logpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_logpb_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_logpb_snapshot_proto_goTypes = []any{
 	(*Header)(nil),          // 0: capstan.log.Header
 	(*Backup)(nil),          // 1: capstan.log.Backup
 	(*Item)(nil),            // 2: capstan.log.Item
 	(*ClusterItem)(nil),     // 3: capstan.log.ClusterItem
-	(*Epoch)(nil),           // 4: capstan.log.Epoch
-	(*Access)(nil),          // 5: capstan.log.Access
-	(*ConfigVersion)(nil),   // 6: capstan.log.ConfigVersion
-	(*NodeItem)(nil),        // 7: capstan.log.NodeItem
-	(*AppItem)(nil),         // 8: capstan.log.AppItem
-	(*Notice)(nil),          // 9: capstan.log.Notice
-	(*ContainerItems)(nil),  // 10: capstan.log.ContainerItems
-	(*ContainerItem)(nil),   // 11: capstan.log.ContainerItem
-	(*RunItems)(nil),        // 12: capstan.log.RunItems
-	nil,                     // 13: capstan.log.Backup.ReplicasEntry
-	nil,                     // 14: capstan.log.AppItem.RunDiagnosticsEntry
-	nil,                     // 15: capstan.log.AppItem.CommandsEntry
-	(*Reservation)(nil),     // 16: capstan.log.Reservation
-	(*Receipt)(nil),         // 17: capstan.log.Receipt
-	(*DynamicQueue)(nil),    // 18: capstan.log.DynamicQueue
-	(*GossipKeys)(nil),      // 19: capstan.log.GossipKeys
-	(*Revocation)(nil),      // 20: capstan.log.Revocation
-	(*Configured)(nil),      // 21: capstan.log.Configured
-	(*NodeAdded)(nil),       // 22: capstan.log.NodeAdded
-	(modelpb.NodeState)(0),  // 23: capstan.model.NodeState
-	(*AppAdded)(nil),        // 24: capstan.log.AppAdded
-	(modelpb.AppState)(0),   // 25: capstan.model.AppState
-	(*AskSet)(nil),          // 26: capstan.log.AskSet
-	(*MasterAnswered)(nil),  // 27: capstan.log.MasterAnswered
-	(*ContainerEnded)(nil),  // 28: capstan.log.ContainerEnded
-	(Locality)(0),           // 29: capstan.log.Locality
-	(modelpb.RunState)(0),   // 30: capstan.model.RunState
-	(*modelpb.Command)(nil), // 31: capstan.model.Command
+	(*QueueTotals)(nil),     // 4: capstan.log.QueueTotals
+	(*Epoch)(nil),           // 5: capstan.log.Epoch
+	(*Access)(nil),          // 6: capstan.log.Access
+	(*ConfigVersion)(nil),   // 7: capstan.log.ConfigVersion
+	(*NodeItem)(nil),        // 8: capstan.log.NodeItem
+	(*AppItem)(nil),         // 9: capstan.log.AppItem
+	(*Notice)(nil),          // 10: capstan.log.Notice
+	(*ContainerItems)(nil),  // 11: capstan.log.ContainerItems
+	(*ContainerItem)(nil),   // 12: capstan.log.ContainerItem
+	(*RunItems)(nil),        // 13: capstan.log.RunItems
+	nil,                     // 14: capstan.log.Backup.ReplicasEntry
+	nil,                     // 15: capstan.log.AppItem.RunDiagnosticsEntry
+	nil,                     // 16: capstan.log.AppItem.CommandsEntry
+	(*Reservation)(nil),     // 17: capstan.log.Reservation
+	(*Receipt)(nil),         // 18: capstan.log.Receipt
+	(*DynamicQueue)(nil),    // 19: capstan.log.DynamicQueue
+	(*TokenKeys)(nil),       // 20: capstan.log.TokenKeys
+	(*GossipKeys)(nil),      // 21: capstan.log.GossipKeys
+	(*Revocation)(nil),      // 22: capstan.log.Revocation
+	(*Configured)(nil),      // 23: capstan.log.Configured
+	(*NodeAdded)(nil),       // 24: capstan.log.NodeAdded
+	(modelpb.NodeState)(0),  // 25: capstan.model.NodeState
+	(*Visit)(nil),           // 26: capstan.log.Visit
+	(*AppAdded)(nil),        // 27: capstan.log.AppAdded
+	(modelpb.AppState)(0),   // 28: capstan.model.AppState
+	(*AskSet)(nil),          // 29: capstan.log.AskSet
+	(*MasterAnswered)(nil),  // 30: capstan.log.MasterAnswered
+	(*YarnRecord)(nil),      // 31: capstan.log.YarnRecord
+	(*ContainerEnded)(nil),  // 32: capstan.log.ContainerEnded
+	(Locality)(0),           // 33: capstan.log.Locality
+	(modelpb.RunState)(0),   // 34: capstan.model.RunState
+	(*modelpb.Command)(nil), // 35: capstan.model.Command
 }
 var file_logpb_snapshot_proto_depIdxs = []int32{
-	13, // 0: capstan.log.Backup.replicas:type_name -> capstan.log.Backup.ReplicasEntry
+	14, // 0: capstan.log.Backup.replicas:type_name -> capstan.log.Backup.ReplicasEntry
 	3,  // 1: capstan.log.Item.cluster:type_name -> capstan.log.ClusterItem
-	7,  // 2: capstan.log.Item.node:type_name -> capstan.log.NodeItem
-	8,  // 3: capstan.log.Item.app:type_name -> capstan.log.AppItem
-	10, // 4: capstan.log.Item.containers:type_name -> capstan.log.ContainerItems
-	12, // 5: capstan.log.Item.runs:type_name -> capstan.log.RunItems
-	16, // 6: capstan.log.Item.reservation:type_name -> capstan.log.Reservation
-	17, // 7: capstan.log.Item.receipt:type_name -> capstan.log.Receipt
-	4,  // 8: capstan.log.ClusterItem.epochs:type_name -> capstan.log.Epoch
-	6,  // 9: capstan.log.ClusterItem.configs:type_name -> capstan.log.ConfigVersion
-	18, // 10: capstan.log.ClusterItem.queues:type_name -> capstan.log.DynamicQueue
-	5,  // 11: capstan.log.ClusterItem.access:type_name -> capstan.log.Access
-	19, // 12: capstan.log.Access.gossip_keys:type_name -> capstan.log.GossipKeys
-	20, // 13: capstan.log.Access.revocations:type_name -> capstan.log.Revocation
-	21, // 14: capstan.log.ConfigVersion.config:type_name -> capstan.log.Configured
-	22, // 15: capstan.log.NodeItem.spec:type_name -> capstan.log.NodeAdded
-	23, // 16: capstan.log.NodeItem.state:type_name -> capstan.model.NodeState
-	24, // 17: capstan.log.AppItem.spec:type_name -> capstan.log.AppAdded
-	25, // 18: capstan.log.AppItem.state:type_name -> capstan.model.AppState
-	26, // 19: capstan.log.AppItem.asks:type_name -> capstan.log.AskSet
-	27, // 20: capstan.log.AppItem.answered:type_name -> capstan.log.MasterAnswered
-	9,  // 21: capstan.log.AppItem.notices:type_name -> capstan.log.Notice
-	14, // 22: capstan.log.AppItem.run_diagnostics:type_name -> capstan.log.AppItem.RunDiagnosticsEntry
-	15, // 23: capstan.log.AppItem.commands:type_name -> capstan.log.AppItem.CommandsEntry
-	26, // 24: capstan.log.Notice.ask:type_name -> capstan.log.AskSet
-	28, // 25: capstan.log.Notice.ended:type_name -> capstan.log.ContainerEnded
-	11, // 26: capstan.log.ContainerItems.items:type_name -> capstan.log.ContainerItem
-	29, // 27: capstan.log.ContainerItem.locality:type_name -> capstan.log.Locality
-	30, // 28: capstan.log.RunItems.state:type_name -> capstan.model.RunState
-	31, // 29: capstan.log.AppItem.CommandsEntry.value:type_name -> capstan.model.Command
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	8,  // 2: capstan.log.Item.node:type_name -> capstan.log.NodeItem
+	9,  // 3: capstan.log.Item.app:type_name -> capstan.log.AppItem
+	11, // 4: capstan.log.Item.containers:type_name -> capstan.log.ContainerItems
+	13, // 5: capstan.log.Item.runs:type_name -> capstan.log.RunItems
+	17, // 6: capstan.log.Item.reservation:type_name -> capstan.log.Reservation
+	18, // 7: capstan.log.Item.receipt:type_name -> capstan.log.Receipt
+	5,  // 8: capstan.log.ClusterItem.epochs:type_name -> capstan.log.Epoch
+	7,  // 9: capstan.log.ClusterItem.configs:type_name -> capstan.log.ConfigVersion
+	19, // 10: capstan.log.ClusterItem.queues:type_name -> capstan.log.DynamicQueue
+	6,  // 11: capstan.log.ClusterItem.access:type_name -> capstan.log.Access
+	20, // 12: capstan.log.ClusterItem.token_keys:type_name -> capstan.log.TokenKeys
+	4,  // 13: capstan.log.ClusterItem.forgotten:type_name -> capstan.log.QueueTotals
+	21, // 14: capstan.log.Access.gossip_keys:type_name -> capstan.log.GossipKeys
+	22, // 15: capstan.log.Access.revocations:type_name -> capstan.log.Revocation
+	23, // 16: capstan.log.ConfigVersion.config:type_name -> capstan.log.Configured
+	24, // 17: capstan.log.NodeItem.spec:type_name -> capstan.log.NodeAdded
+	25, // 18: capstan.log.NodeItem.state:type_name -> capstan.model.NodeState
+	26, // 19: capstan.log.NodeItem.visits:type_name -> capstan.log.Visit
+	27, // 20: capstan.log.AppItem.spec:type_name -> capstan.log.AppAdded
+	28, // 21: capstan.log.AppItem.state:type_name -> capstan.model.AppState
+	29, // 22: capstan.log.AppItem.asks:type_name -> capstan.log.AskSet
+	30, // 23: capstan.log.AppItem.answered:type_name -> capstan.log.MasterAnswered
+	10, // 24: capstan.log.AppItem.notices:type_name -> capstan.log.Notice
+	15, // 25: capstan.log.AppItem.run_diagnostics:type_name -> capstan.log.AppItem.RunDiagnosticsEntry
+	16, // 26: capstan.log.AppItem.commands:type_name -> capstan.log.AppItem.CommandsEntry
+	31, // 27: capstan.log.AppItem.yarn:type_name -> capstan.log.YarnRecord
+	29, // 28: capstan.log.Notice.ask:type_name -> capstan.log.AskSet
+	32, // 29: capstan.log.Notice.ended:type_name -> capstan.log.ContainerEnded
+	12, // 30: capstan.log.ContainerItems.items:type_name -> capstan.log.ContainerItem
+	33, // 31: capstan.log.ContainerItem.locality:type_name -> capstan.log.Locality
+	34, // 32: capstan.log.RunItems.state:type_name -> capstan.model.RunState
+	35, // 33: capstan.log.AppItem.CommandsEntry.value:type_name -> capstan.model.Command
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_logpb_snapshot_proto_init() }
@@ -1430,6 +1626,7 @@ func file_logpb_snapshot_proto_init() {
 		return
 	}
 	file_logpb_log_proto_init()
+	file_logpb_yarn_proto_init()
 	file_logpb_snapshot_proto_msgTypes[2].OneofWrappers = []any{
 		(*Item_Cluster)(nil),
 		(*Item_Node)(nil),
@@ -1446,7 +1643,7 @@ func file_logpb_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_logpb_snapshot_proto_rawDesc), len(file_logpb_snapshot_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -91,6 +91,9 @@ const (
 	NodeState_NODE_STATE_LOST NodeState = 2
 	// Its agent stopped on purpose.
 	NodeState_NODE_STATE_SHUTDOWN NodeState = 3
+	// Only a NodeManager can be these. An unhealthy one still sends heartbeats.
+	NodeState_NODE_STATE_UNHEALTHY      NodeState = 4
+	NodeState_NODE_STATE_DECOMMISSIONED NodeState = 5
 )
 
 // Enum value maps for NodeState.
@@ -100,12 +103,16 @@ var (
 		1: "NODE_STATE_RUNNING",
 		2: "NODE_STATE_LOST",
 		3: "NODE_STATE_SHUTDOWN",
+		4: "NODE_STATE_UNHEALTHY",
+		5: "NODE_STATE_DECOMMISSIONED",
 	}
 	NodeState_value = map[string]int32{
-		"NODE_STATE_UNSPECIFIED": 0,
-		"NODE_STATE_RUNNING":     1,
-		"NODE_STATE_LOST":        2,
-		"NODE_STATE_SHUTDOWN":    3,
+		"NODE_STATE_UNSPECIFIED":    0,
+		"NODE_STATE_RUNNING":        1,
+		"NODE_STATE_LOST":           2,
+		"NODE_STATE_SHUTDOWN":       3,
+		"NODE_STATE_UNHEALTHY":      4,
+		"NODE_STATE_DECOMMISSIONED": 5,
 	}
 )
 
@@ -341,12 +348,14 @@ const file_modelpb_model_proto_rawDesc = "" +
 	"\x11APP_STATE_RUNNING\x10\x02\x12\x16\n" +
 	"\x12APP_STATE_FINISHED\x10\x03\x12\x14\n" +
 	"\x10APP_STATE_FAILED\x10\x04\x12\x14\n" +
-	"\x10APP_STATE_KILLED\x10\x05*m\n" +
+	"\x10APP_STATE_KILLED\x10\x05*\xa6\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12NODE_STATE_RUNNING\x10\x01\x12\x13\n" +
 	"\x0fNODE_STATE_LOST\x10\x02\x12\x17\n" +
-	"\x13NODE_STATE_SHUTDOWN\x10\x03*\xae\x01\n" +
+	"\x13NODE_STATE_SHUTDOWN\x10\x03\x12\x18\n" +
+	"\x14NODE_STATE_UNHEALTHY\x10\x04\x12\x1d\n" +
+	"\x19NODE_STATE_DECOMMISSIONED\x10\x05*\xae\x01\n" +
 	"\bRunState\x12\x19\n" +
 	"\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11RUN_STATE_RUNNING\x10\x01\x12\x17\n" +

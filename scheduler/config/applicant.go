@@ -96,7 +96,7 @@ func (a applicant) fillPath(target string) string {
 // secondaryGroup returns the first group, after the primary one, that names a queue at that place.
 func (a applicant) secondaryGroup(above []string) string {
 	for i, group := range a.who.Groups {
-		if group = undotted(group); i > 0 && a.cfg.only(strings.Join(append(above, group), ".")) != nil {
+		if group = undotted(group); i > 0 && a.cfg.Lookup(strings.Join(append(above, group), ".")) != nil {
 			return group
 		}
 	}

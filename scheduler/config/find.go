@@ -34,8 +34,8 @@ func (c *Config) Find(name string) (*Queue, error) {
 	return nil, fmt.Errorf("%w %s; the queues that take apps are %s", ErrUnknownQueue, shown(name), paths(leaves))
 }
 
-// only is Find without the search for what was meant. It returns nil in place of an error.
-func (c *Config) only(name string) *Queue {
+// Lookup is Find without the search for what was meant. It returns nil in place of an error.
+func (c *Config) Lookup(name string) *Queue {
 	if matches := c.byName[name]; len(matches) == 1 {
 		return matches[0]
 	}
@@ -44,7 +44,7 @@ func (c *Config) only(name string) *Queue {
 
 // atPath is Find for full paths only, and returns nil where there is no queue.
 func (c *Config) atPath(path string) *Queue {
-	if q := c.only(path); q != nil && q.Path == path {
+	if q := c.Lookup(path); q != nil && q.Path == path {
 		return q
 	}
 	return nil

@@ -53,7 +53,7 @@ func (c *Config) Place(who Caller, appName, requested string) (Placement, error)
 }
 
 func (c *Config) placeAsAsked(name string) (Placement, error) {
-	q := c.only(name)
+	q := c.Lookup(name)
 	path, err := c.fullPath(name)
 	if q == nil && err == nil {
 		q = c.deepest(path)
@@ -88,7 +88,7 @@ func (c *Config) fullPath(name string) (string, error) {
 		return "", fmt.Errorf("the path %s has an empty part", shown(name))
 	}
 	first, _, _ := strings.Cut(name, ".")
-	if q := c.only(first); q != nil {
+	if q := c.Lookup(first); q != nil {
 		return q.Path + name[len(first):], nil
 	}
 	return "", &missingQueue{c, first}

@@ -27,6 +27,14 @@ func (q *Queue) Share(label string) Share {
 	return Share{}
 }
 
+// CapacityWeight returns the queue's capacity in a partition if that is given as a weight, and otherwise 0.
+func (q *Queue) CapacityWeight(label string) float32 {
+	if s := q.share(label); s != nil && s.capacity.all.unit == weight {
+		return float32(s.capacity.all.value)
+	}
+	return 0
+}
+
 // weigh works out what each share comes to. It is float32 throughout, since
 // truncating the product with a partition's size shows the last bit.
 func (c *Config) weigh() {

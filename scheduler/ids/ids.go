@@ -22,6 +22,27 @@ type Container struct {
 	Sequence uint64
 }
 
+// App identifies an app among those of all clusters.
+type App struct {
+	Stamp  int64
+	Number uint32
+}
+
+// String is AppName.
+func (a App) String() string { return AppName(a.Stamp, a.Number) }
+
+// Stamped identifies a container among those of all clusters.
+type Stamped struct {
+	Stamp int64
+	Container
+}
+
+// Of returns the container's app.
+func (c Stamped) Of() App { return App{c.Stamp, c.App} }
+
+// String is Name.
+func (c Stamped) String() string { return c.Name(c.Stamp) }
+
 // FromProto reads a container id off the wire.
 func FromProto(id *modelpb.ContainerId) Container {
 	return Container{App: id.GetApp(), Attempt: id.GetAttempt(), Sequence: id.GetSequence()}

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/scheduler/resource"
@@ -25,7 +27,7 @@ const (
 // App is a job, or an application with a master.
 type App struct {
 	Number uint32
-	// Spec is the app as it was submitted. Queue and Priority are as they are now.
+	// Spec is the app as it was submitted, but for its deadline. Queue and Priority are as they are now.
 	Spec           *logpb.AppAdded
 	Queue          string
 	Priority       int32
@@ -51,6 +53,8 @@ type App struct {
 
 	Runs
 	Master
+	// Yarn is nil unless it is a YARN application.
+	Yarn *logpb.YarnRecord
 
 	asks       map[uint32]*Ask
 	containers containerList
@@ -66,6 +70,27 @@ type Usage struct {
 
 // IsJob reports whether the app is a job, and so has no master.
 func (a *App) IsJob() bool { return a.Spec.GetJob() != nil }
+
+// Kind says on which nodes the app runs.
+func (a *App) Kind() Kind {
+	if a.Yarn != nil {
+		return NodeManagers
+	}
+	return Agents
+}
+
+// Managed reports whether the app has a master that runs in one of its containers.
+func (a *App) Managed() bool {
+	return a.Spec.GetMasterCommand() != nil || a.Yarn != nil && !a.Spec.GetYarn().GetUnmanaged()
+}
+
+// Allocated sums the app's containers.
+func (a *App) Allocated() (sum resource.Vector) {
+	for i := range a.Usage {
+		sum.Accumulate(&a.Usage[i].Allocated, 1)
+	}
+	return sum
+}
 
 // Ended reports whether the app has reached a final state. Its containers may still be stopping.
 func (a *App) Ended() bool { return a.State > modelpb.AppState_APP_STATE_RUNNING }
@@ -109,14 +134,21 @@ func (s *State) appIn(number uint32, phases ...Phase) (*App, error) {
 }
 
 func (s *State) addApp(spec *logpb.AppAdded) error {
-	if spec.GetApp() <= s.LastApp {
-		return refuse("app number %d has been used", spec.GetApp())
+	number := spec.GetApp()
+	if at, promised := slices.BinarySearch(s.promised, number); promised {
+		s.promised = slices.Delete(s.promised, at, at+1)
+	} else if number <= s.LastApp {
+		return refuse("app number %d has been used", number)
 	}
-	s.LastApp = spec.GetApp()
-	s.apps.add(s.LastApp, &App{
-		Number: s.LastApp, Spec: spec, State: modelpb.AppState_APP_STATE_ACCEPTED, Submitted: s.Now,
+	app := &App{
+		Number: number, Spec: spec, State: modelpb.AppState_APP_STATE_ACCEPTED, Submitted: s.Now,
 		Queue: spec.GetQueue(), Priority: spec.GetPriority(), asks: map[uint32]*Ask{},
-	})
+	}
+	if spec.GetYarn() != nil {
+		app.Yarn = &logpb.YarnRecord{}
+	}
+	s.LastApp = max(s.LastApp, number)
+	s.apps.add(number, app)
 	return nil
 }
 
@@ -130,6 +162,9 @@ func (s *State) addAttempt(r *logpb.AttemptAdded) error {
 	}
 	if app.Attempt, app.Phase = r.GetAttempt(), Pending; r.GetParked() {
 		app.Phase = Parked
+	}
+	if app.Yarn != nil {
+		app.Yarn.Attempts = append(app.Yarn.Attempts, &logpb.AttemptRecord{Attempt: app.Attempt, Started: s.Now})
 	}
 	return nil
 }
@@ -150,6 +185,16 @@ func (s *State) changeApp(r *logpb.AppChanged) error {
 		return err
 	}
 	app.Queue, app.Priority = r.GetQueue(), r.GetPriority()
+	return nil
+}
+
+func (s *State) setDeadline(r *logpb.DeadlineSet) error {
+	app, err := s.appIn(r.GetApp(), Parked, Pending, Active)
+	if err != nil {
+		return err
+	}
+	app.Spec = proto.CloneOf(app.Spec)
+	app.Spec.Deadline = r.GetDeadline()
 	return nil
 }
 
@@ -184,6 +229,9 @@ func (s *State) removeAttempt(r *logpb.AttemptRemoved) error {
 	if app.Phase, app.Master = Removed, next; r.GetFailed() {
 		app.FailedAttempts++
 	}
+	if last := app.LastAttempt(); last != nil {
+		last.Finished, last.Diagnostics, last.ExitStatus, last.Failed = s.Now, r.GetDiagnostics(), r.ExitStatus, r.GetFailed()
+	}
 	return nil
 }
 
@@ -196,6 +244,10 @@ func (s *State) removeApp(r *logpb.AppRemoved) error {
 		return refuse("%v is not a final state", r.GetState())
 	}
 	app.State, app.Diagnostics, app.Finished = r.GetState(), r.GetDiagnostics(), s.Now
+	if app.Yarn != nil {
+		app.Spec = proto.CloneOf(app.Spec)
+		app.Spec.Yarn.Launch = nil
+	}
 	return nil
 }
 
@@ -203,6 +255,7 @@ func (s *State) forgetApp(number uint32) error {
 	if app := s.App(number); app == nil || !app.Settled() {
 		return refuse("app %d cannot be forgotten", number)
 	}
+	s.remember(s.App(number).Totals())
 	s.apps.remove(number)
 	return nil
 }

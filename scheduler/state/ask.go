@@ -71,7 +71,7 @@ func (a *Ask) countPlaces(node *Node, locality logpb.Locality, step int64) {
 	if len(a.Places) == 0 {
 		return
 	}
-	for _, name := range []string{node.Spec.GetRack(), node.Spec.GetName()}[:min(uint32(locality), 2)] {
+	for _, name := range []string{node.Spec.GetRack(), node.Place()}[:min(uint32(locality), 2)] {
 		if place, listed := a.Places[name]; listed {
 			place.Count = uint32(min(max(int64(place.Count)+step, 0), MaxCount))
 			a.setPlace(name, place)

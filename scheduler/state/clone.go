@@ -3,6 +3,8 @@ package state
 import (
 	"maps"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // Clone returns a state that later records can change independently. It shares
@@ -11,10 +13,11 @@ func (s *State) Clone() *State {
 	c := *s
 	c.nodes = s.nodes.clone(func(node *Node) *Node {
 		own := *node
-		own.Reservations = slices.Clone(node.Reservations)
+		own.Reservations, own.Visits = slices.Clone(node.Reservations), slices.Clone(node.Visits)
 		return &own
 	})
-	c.nodeNumber, c.Warned = maps.Clone(s.nodeNumber), maps.Clone(s.Warned)
+	c.nodeNumber, c.Warned, c.promised = maps.Clone(s.nodeNumber), maps.Clone(s.Warned), slices.Clone(s.promised)
+	c.forgotten = maps.Clone(s.forgotten)
 	c.apps = s.apps.clone((*App).clone)
 	c.containers = s.containers.clone()
 	return &c
@@ -26,6 +29,9 @@ func (a *App) clone() *App {
 	}
 	c := *a
 	c.Runs, c.Master, c.Usage = a.Runs.clone(), a.Master.clone(), slices.Clone(a.Usage)
+	if a.Yarn != nil {
+		c.Yarn = proto.CloneOf(a.Yarn)
+	}
 	c.asks = make(map[uint32]*Ask, len(a.asks))
 	for number, ask := range a.asks {
 		own := *ask

@@ -17,7 +17,7 @@ type ContainerPhase uint8
 const (
 	// Granted containers have not been told to their master yet.
 	Granted ContainerPhase = iota
-	// Acquired containers wait for their master to start them.
+	// Acquired containers wait for their master to start them, or on a NodeManager to be seen running.
 	Acquired
 	Running
 	// Stopping containers keep their room until the node reports their exit.
@@ -87,12 +87,16 @@ func (s *State) allocate(r *logpb.ContainerAllocated) error {
 	case app.IsJob():
 		c.Phase, c.Run = Running, app.startRun(c.ID, app.takeTask(), node.Number)
 		app.State = modelpb.AppState_APP_STATE_RUNNING
+	case ask.Master && app.Yarn != nil:
+		app.MasterContainer, c.Phase = c.ID.Sequence, Acquired
+		app.LastAttempt().Container, app.LastAttempt().Node = c.ID.Sequence, node.Spec.GetManager()
 	case ask.Master:
 		app.MasterContainer = c.ID.Sequence
 		app.run(&c, app.Spec.GetMasterCommand())
 	default:
 		app.notify(&c, node).Ask = ask.record()
 	}
+	app.meter(s.Now)
 	s.addContainer(app, node, ask, c)
 	ask.countPlaces(node, r.GetLocality(), -1)
 	s.setCount(app, ask, ask.Count-1)
@@ -107,6 +111,7 @@ func (s *State) addContainer(app *App, node *Node, ask *Ask, c Container) {
 
 func (s *State) dropContainer(app *App, c *Container) {
 	node, ask := s.Node(c.Node), app.Ask(c.Ask)
+	app.meter(s.Now)
 	app.count(node, c, -1)
 	ask.containers--
 	app.dropIfUnused(ask)
@@ -153,7 +158,7 @@ func (s *State) stopContainer(r *logpb.ContainerStopping) error {
 	app, phase := s.App(c.ID.App), Stopping
 	if r.GetPreempted() {
 		phase = Preempted
-		app.Preempted++
+		app.countPreempted(c)
 	}
 	s.markLeaving(app, c, phase)
 	return nil
@@ -196,7 +201,7 @@ func (s *State) endContainer(r *logpb.ContainerEnded) error {
 		app.endRun(c.Run, r, r.GetAskAgain() && app.IsJob())
 	}
 	if !c.Started() && r.GetOutcome() == modelpb.RunState_RUN_STATE_PREEMPTED {
-		app.Preempted++
+		app.countPreempted(c)
 	}
 	if kept := app.Spec.GetKeepContainers() && !app.Ended() && c.Phase != Stopping; (current || kept) && !app.IsJob() && !app.Ask(c.Ask).Master {
 		app.noteEnd(c, s.Node(c.Node), r)

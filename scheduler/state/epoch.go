@@ -50,5 +50,7 @@ func (s *State) beginEpoch() error {
 		return refuse("an epoch must begin later than the one before")
 	}
 	s.Epochs = append(slices.Clip(s.Epochs), &logpb.Epoch{Began: s.Now, FirstApp: s.LastApp + 1})
+	// They may have been used after the backup.
+	s.promised = nil
 	return nil
 }

@@ -17,12 +17,16 @@ func (s *State) Items() iter.Seq[*logpb.Item] {
 		cluster := &logpb.ClusterItem{
 			Founded: s.Founded, Epochs: s.Epochs, Access: s.Access, Now: s.Now, ResourceTypes: s.Types,
 			Configs: s.Configs, Queues: s.Queues, LastApp: s.LastApp, LastNode: s.LastNode,
+			Promised: s.promised, TokenKeys: s.TokenKeys, ManagerChanges: s.ManagerChanges, Forgotten: s.Forgotten(),
 		}
 		if !yield(&logpb.Item{Kind: &logpb.Item_Cluster{Cluster: cluster}}) {
 			return
 		}
 		for node := range s.Nodes(0) {
-			item := &logpb.NodeItem{Spec: node.Spec, State: node.State, Silent: node.Silent, Restarting: node.Restarting, Removed: node.Removed, DrainDeadline: node.DrainDeadline}
+			item := &logpb.NodeItem{
+				Spec: node.Spec, State: node.State, Silent: node.Silent, Restarting: node.Restarting, Removed: node.Removed, DrainDeadline: node.DrainDeadline,
+				Decommissioning: node.Decommissioning, Complaint: node.Complaint, Changed: node.Changed, Visits: node.Visits,
+			}
 			if !yield(&logpb.Item{Kind: &logpb.Item_Node{Node: item}}) {
 				return
 			}
@@ -50,7 +54,7 @@ func (a *App) item() *logpb.Item {
 		RetryQueue: a.Retries, RunDiagnostics: a.RunDiagnostics,
 		Registered: a.Registered, Answered: a.Answered, Notices: a.Notices, Commands: a.Commands,
 		Queue: a.Queue, Priority: a.Priority, FailedAttempts: a.FailedAttempts, Preempted: a.Preempted,
-		MasterContainer: a.MasterContainer, Blacklist: slices.Sorted(maps.Keys(a.Blacklist)),
+		MasterContainer: a.MasterContainer, Blacklist: slices.Sorted(maps.Keys(a.Blacklist)), Yarn: a.Yarn,
 	}
 	for _, number := range slices.Sorted(maps.Keys(a.asks)) {
 		ask := a.asks[number]

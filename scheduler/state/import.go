@@ -50,6 +50,15 @@ func (im *Importer) Finish() (*State, error) {
 	s.Founded, s.Epochs, s.Now, s.Types = c.GetFounded(), c.GetEpochs(), c.GetNow(), c.GetResourceTypes()
 	s.Configs, s.Queues, s.Access = c.GetConfigs(), c.GetQueues(), c.GetAccess()
 	s.LastApp, s.LastNode = c.GetLastApp(), c.GetLastNode()
+	s.TokenKeys, s.ManagerChanges, s.promised = c.GetTokenKeys(), c.GetManagerChanges(), slices.Clone(c.GetPromised())
+	for _, totals := range c.GetForgotten() {
+		s.forgotten[totals.GetQueue()] = totals
+	}
+	for i, number := range s.promised {
+		if number > s.LastApp || s.App(number) != nil || i > 0 && number <= s.promised[i-1] {
+			return nil, refuse("app number %d would be given out again", number)
+		}
+	}
 	for app := range s.Apps(0) {
 		due := slices.Sorted(slices.Values(app.Retries))
 		if len(due) > 0 && int(due[len(due)-1]) >= len(app.Latest) {
@@ -69,7 +78,8 @@ func (im *Importer) addNode(item *logpb.NodeItem) error {
 		return err
 	}
 	node := im.state.Node(item.GetSpec().GetNode())
-	node.DrainDeadline = item.GetDrainDeadline()
+	node.DrainDeadline, node.Decommissioning, node.Complaint = item.GetDrainDeadline(), item.GetDecommissioning(), item.GetComplaint()
+	node.Changed, node.Visits = item.GetChanged(), slices.Clone(item.GetVisits())
 	node.State, node.Silent, node.Restarting, node.Removed = item.GetState(), item.GetSilent(), item.GetRestarting(), item.GetRemoved()
 	return nil
 }
@@ -86,6 +96,11 @@ func (im *Importer) addApp(item *logpb.AppItem) error {
 	app.Master = Master{Registered: item.GetRegistered(), Answered: item.GetAnswered(), Notices: item.GetNotices(), Commands: item.GetCommands()}
 	app.Queue, app.Priority, app.FailedAttempts, app.Preempted = item.GetQueue(), item.GetPriority(), item.GetFailedAttempts(), item.GetPreempted()
 	app.MasterContainer = item.GetMasterContainer()
+	if app.Yarn != nil {
+		if app.Yarn = proto.CloneOf(item.GetYarn()); app.Yarn == nil || app.Phase != NoAttempt && app.LastAttempt() == nil {
+			return refuse("app %d has no record of its attempts", app.Number)
+		}
+	}
 	for _, command := range app.Commands {
 		app.CommandBytes += proto.Size(command)
 	}
@@ -132,7 +147,7 @@ func (im *Importer) addContainers(items *logpb.ContainerItems) error {
 	for _, item := range items.GetItems() {
 		id := ids.Container{App: app.Number, Attempt: item.GetAttempt(), Sequence: item.GetSequence()}
 		node, ask := im.state.Node(item.GetNode()), app.asks[item.GetAsk()]
-		if node == nil || ask == nil || item.GetRun() < noRun || int(item.GetRun()) >= app.History.Len() || im.state.Container(id) != nil {
+		if node == nil || node.Kind != app.Kind() || ask == nil || item.GetRun() < noRun || int(item.GetRun()) >= app.History.Len() || im.state.Container(id) != nil {
 			return refuse("container %v does not match its node, ask or run", id)
 		}
 		if id.Sequence > app.LastContainer {

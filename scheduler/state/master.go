@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -50,7 +51,7 @@ func (m *Master) notify(c *Container, node *Node) *logpb.Notice {
 }
 
 func (s *State) changeBlacklist(r *logpb.BlacklistChanged) error {
-	app, err := s.appIn(r.GetApp(), Active)
+	app, err := s.appIn(r.GetApp(), Pending, Active)
 	if err != nil {
 		return err
 	}
@@ -76,6 +77,9 @@ func (s *State) registerMaster(number uint32) error {
 		return err
 	}
 	app.Registered, app.State = true, modelpb.AppState_APP_STATE_RUNNING
+	if last := app.LastAttempt(); last != nil {
+		last.Launched, app.Yarn.NodesSeen = cmp.Or(last.Launched, s.Now), s.ManagerChanges
+	}
 	return nil
 }
 
@@ -89,6 +93,9 @@ func (s *State) answerMaster(r *logpb.MasterAnswered) error {
 		return refuse("app %d does not have those notices", app.Number)
 	}
 	app.Answered, app.Notices = r, app.Notices[r.GetAcknowledged():]
+	if app.Yarn != nil {
+		app.Yarn.NodesSeen = max(app.Yarn.NodesSeen, r.GetNodesUntil())
+	}
 	for _, notice := range app.Notices[:r.GetDelivered()] {
 		c := s.Container(ids.Container{App: app.Number, Attempt: notice.GetAttempt(), Sequence: notice.GetSequence()})
 		if c != nil && c.Phase == Granted {
@@ -106,16 +113,21 @@ func (s *State) startContainer(r *logpb.ContainerStarted) error {
 	app := s.App(c.ID.App)
 	app.Unstarted--
 	app.run(c, r.GetCommand())
+	if last := app.LastAttempt(); last != nil && last.Container == c.ID.Sequence {
+		last.Launched = s.Now
+	}
 	return nil
 }
 
 // run starts a command in a container of an app that has a master.
 func (a *App) run(c *Container, command *modelpb.Command) {
-	if a.Commands == nil {
-		a.Commands = map[uint64]*modelpb.Command{}
+	if c.Phase = Running; command != nil {
+		if a.Commands == nil {
+			a.Commands = map[uint64]*modelpb.Command{}
+		}
+		a.Commands[c.ID.Sequence] = command
+		a.CommandBytes += proto.Size(command)
 	}
-	c.Phase, a.Commands[c.ID.Sequence] = Running, command
-	a.CommandBytes += proto.Size(command)
 	if a.History.Len() < maxMasterRuns {
 		c.Run = a.startRun(c.ID, a.takeTask(), c.Node)
 	}

@@ -1,12 +1,34 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/scheduler/resource"
 )
+
+// Kind tells agents from NodeManagers. An app runs on only one kind, and each has partitions of its own.
+type Kind uint8
+
+// The kinds of node.
+const (
+	Agents Kind = iota
+	NodeManagers
+	Kinds
+)
+
+// String names one node of the kind.
+func (k Kind) String() string { return [Kinds]string{"agent", "NodeManager"}[k] }
+
+// KindOf returns the kind of the node that a record describes.
+func KindOf(spec *logpb.NodeAdded) Kind {
+	if spec.GetManager() != nil {
+		return NodeManagers
+	}
+	return Agents
+}
 
 // Node is one machine. It keeps its number for as long as its name is remembered.
 type Node struct {
@@ -27,6 +49,18 @@ type Node struct {
 	Removed int64
 	// DrainDeadline, unless it is zero, closes it to new containers, and is when the others are stopped.
 	DrainDeadline int64
+	Kind          Kind
+
+	// The next four apply to NodeManagers only.
+
+	// Decommissioning says that the drain is for good.
+	Decommissioning bool
+	// Complaint is why it is unhealthy.
+	Complaint string
+	// Changed is the state's ManagerChanges at its last change.
+	Changed uint64
+	// Visits is sorted by stamp and app.
+	Visits []*logpb.Visit
 
 	// label is that of Spec, which every container would otherwise fetch from far away.
 	label      string
@@ -38,6 +72,9 @@ func (n *Node) Running() bool { return n.State == modelpb.NodeState_NODE_STATE_R
 
 // Draining reports whether an admin has closed the node.
 func (n *Node) Draining() bool { return n.DrainDeadline != 0 }
+
+// Place is the name by which asks and blacklists mean the node.
+func (n *Node) Place() string { return cmp.Or(n.Spec.GetManager().GetPlace(), n.Spec.GetName()) }
 
 // Containers counts the node's containers, those that are stopping included.
 func (n *Node) Containers() int { return int(n.containers.length) }
@@ -53,11 +90,11 @@ func (s *State) Nodes(first uint32) iter.Seq[*Node] { return s.nodes.from(first)
 
 func (s *State) addNode(spec *logpb.NodeAdded) error {
 	node := s.Node(spec.GetNode())
-	if node != s.NodeNamed(spec.GetName()) || node == nil && spec.GetNode() <= s.LastNode {
+	if node != s.NodeNamed(spec.GetName()) || node == nil && spec.GetNode() <= s.LastNode || node != nil && node.Kind != KindOf(spec) {
 		return refuse("node %q cannot have number %d", spec.GetName(), spec.GetNode())
 	}
 	if node == nil {
-		node = &Node{Number: spec.GetNode(), Spec: spec}
+		node = &Node{Number: spec.GetNode(), Spec: spec, Kind: KindOf(spec)}
 		s.nodes.add(node.Number, node)
 		s.nodeNumber[spec.GetName()] = node.Number
 		s.LastNode = node.Number
@@ -72,10 +109,13 @@ func (s *State) addNode(spec *logpb.NodeAdded) error {
 			app.charge(to, c, 1)
 		}
 	}
+	if !node.Running() {
+		s.noteChange(node)
+	}
 	capacity := resource.FromList(spec.GetCapacity())
 	node.Free = node.Free.Add(capacity).Sub(node.Capacity)
 	node.Spec, node.label, node.Capacity, node.State = spec, spec.GetLabel(), capacity, modelpb.NodeState_NODE_STATE_RUNNING
-	node.Silent, node.Restarting, node.Removed = false, false, 0
+	node.Silent, node.Restarting, node.Removed, node.Complaint = false, false, 0, ""
 	return nil
 }
 
@@ -101,25 +141,32 @@ func (s *State) drainNode(r *logpb.NodeDrain) error {
 	if node == nil || r.GetDeadline() != 0 && len(node.Reservations) > 0 {
 		return refuse("node %d is unknown or reserved", r.GetNode())
 	}
-	node.DrainDeadline = r.GetDeadline()
+	node.DrainDeadline, node.Decommissioning = r.GetDeadline(), r.GetDecommission()
+	s.noteChange(node)
 	return nil
 }
 
+// removeNode takes a running node out of the cluster's capacity, or says anew why one is out.
 func (s *State) removeNode(r *logpb.NodeRemoved) error {
-	node, err := s.runningNode(r.GetNode())
-	if err != nil {
-		return err
+	node := s.Node(r.GetNode())
+	if node == nil || node.Containers() > 0 || len(node.Reservations) > 0 || r.GetState() == modelpb.NodeState_NODE_STATE_RUNNING {
+		return refuse("node %d is unknown or still in use", r.GetNode())
 	}
-	if node.Containers() > 0 || len(node.Reservations) > 0 || r.GetState() == node.State {
-		return refuse("node %d is still in use", node.Number)
-	}
-	node.State, node.Removed, node.Silent, node.Restarting = r.GetState(), s.Now, false, false
+	node.State, node.Removed, node.Silent, node.Restarting, node.Complaint = r.GetState(), s.Now, false, false, r.GetComplaint()
+	s.noteChange(node)
 	return nil
+}
+
+func (s *State) noteChange(node *Node) {
+	if node.Kind == NodeManagers {
+		s.ManagerChanges++
+		node.Changed = s.ManagerChanges
+	}
 }
 
 func (s *State) forgetNode(number uint32) error {
 	node := s.Node(number)
-	if node == nil || node.Running() {
+	if node == nil || node.Running() || len(node.Visits) > 0 {
 		return refuse("node %d cannot be forgotten", number)
 	}
 	s.nodes.remove(number)

@@ -26,19 +26,27 @@ type State struct {
 	// Now is the time of the latest record, in Unix milliseconds.
 	Now   int64
 	Types resource.Types
-	// Epochs, Access, Configs and Queues are replaced as a whole, never changed, so clones share them.
-	Epochs   []*logpb.Epoch
-	Access   *logpb.Access
-	Configs  []*logpb.ConfigVersion
-	Queues   []*logpb.DynamicQueue
+	// These five are replaced as a whole, never changed, so clones share them.
+	Epochs    []*logpb.Epoch
+	Access    *logpb.Access
+	TokenKeys *logpb.TokenKeys
+	Configs   []*logpb.ConfigVersion
+	Queues    []*logpb.DynamicQueue
+
 	LastApp  uint32
 	LastNode uint32
+	// ManagerChanges counts the times that a NodeManager has become usable, or ceased to be.
+	ManagerChanges uint64
 	// Warned says when each container that is picked for preemption was first picked.
 	Warned map[ids.Container]int64
 
 	nodes      table[Node]
 	nodeNumber map[string]uint32
 	apps       table[App]
+	// promised holds, in order, the app numbers that were given out and are yet to be used.
+	promised []uint32
+	// forgotten keeps, by queue, what the apps that were forgotten added to the totals.
+	forgotten  map[string]*logpb.QueueTotals
 	containers containerStore
 }
 
@@ -48,6 +56,7 @@ func New() *State {
 		Types:      resource.BaseTypes(),
 		Warned:     map[ids.Container]int64{},
 		nodeNumber: map[string]uint32{},
+		forgotten:  map[string]*logpb.QueueTotals{},
 		containers: newContainerStore(),
 	}
 }
@@ -123,6 +132,17 @@ func (s *State) Apply(record *logpb.Record) error {
 		return nil
 	case *logpb.Record_Revoked:
 		s.revoke(r.Revoked)
+		return nil
+	case *logpb.Record_AppPromised:
+		return s.promise(r.AppPromised)
+	case *logpb.Record_DeadlineSet:
+		return s.setDeadline(r.DeadlineSet)
+	case *logpb.Record_MasterSpoke:
+		return s.noteWord(r.MasterSpoke)
+	case *logpb.Record_VisitChanged:
+		return s.changeVisit(r.VisitChanged)
+	case *logpb.Record_TokenKeys:
+		s.TokenKeys = r.TokenKeys
 		return nil
 	case *logpb.Record_EpochBegun:
 		return s.beginEpoch()

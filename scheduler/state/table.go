@@ -7,7 +7,7 @@ import (
 
 const pageSize = 1024
 
-// table holds objects by a number that only ever rises, and lists them in that order.
+// table holds objects by a number that is never used twice, and lists them in that order.
 // Every record looks some up, and pages miss the processor's cache less often than a map.
 type table[T any] struct {
 	pages []*[pageSize]*T
@@ -30,8 +30,14 @@ func (t *table[T]) add(number uint32, item *T) {
 		t.pages[page] = new([pageSize]*T)
 	}
 	t.pages[page][number%pageSize] = item
-	t.order = append(t.order, number)
+	at := len(t.order)
+	if at > 0 && t.order[at-1] > number {
+		at, _ = slices.BinarySearch(t.order, number)
+	}
+	t.order = slices.Insert(t.order, at, number)
 }
+
+func (t *table[T]) replace(number uint32, item *T) { t.pages[number/pageSize][number%pageSize] = item }
 
 func (t *table[T]) remove(number uint32) {
 	i, known := slices.BinarySearch(t.order, number)

@@ -1,0 +1,60 @@
+package scheduler
+
+import (
+	"capstan/proto/logpb"
+	"capstan/scheduler/ids"
+	"capstan/scheduler/state"
+)
+
+// ErrandsKey stands among the changed apps when there are new errands. No app has this number.
+const ErrandsKey = 0
+
+// Errand is a call to a NodeManager that starts or stops a master. It may be made once the records before it have committed.
+// A new leader repeats each start that is not known to have worked, and heartbeats make up for a stop that is lost.
+type Errand struct {
+	ID   ids.Stamped
+	Node *logpb.NodeManager
+	User string
+	Stop bool
+}
+
+// HasErrands reports whether TakeErrands would return any. It only reads.
+func (s *Scheduler) HasErrands() bool { return len(s.errands) > 0 }
+
+// TakeErrands returns those that have come up since its last call.
+func (s *Scheduler) TakeErrands() []Errand {
+	errands := s.errands
+	s.errands = nil
+	return errands
+}
+
+func (s *Scheduler) sendErrand(a *app, c *state.Container, stop bool) {
+	if a.Yarn == nil {
+		return
+	}
+	if len(s.errands) == 0 {
+		s.output.Changed = append(s.output.Changed, ErrandsKey)
+	}
+	id := ids.Stamped{Stamp: s.state.Stamp(a.Number), Container: c.ID}
+	s.errands = append(s.errands, Errand{ID: id, Node: s.state.Node(c.Node).Spec.GetManager(), User: a.Spec.GetUser(), Stop: stop})
+}
+
+func (s *Scheduler) launchMaster(a *app, c *state.Container) {
+	if a.Yarn == nil {
+		s.orderLaunch(c)
+	}
+	s.sendErrand(a, c, false)
+}
+
+// AwaitsLaunch reports whether a master's container has yet to be seen running. It only reads.
+func (s *Scheduler) AwaitsLaunch(id ids.Container) bool {
+	c := s.state.Container(id)
+	return c != nil && !c.Started()
+}
+
+// LaunchFailed fails the attempt whose master could not be started.
+func (s *Scheduler) LaunchFailed(id ids.Container, why string) {
+	if s.Settle(); s.AwaitsLaunch(id) {
+		s.failAttempt(s.apps[id.App], "its master could not be launched: "+why, new(int32(exitUnknown)), true)
+	}
+}
