@@ -14,6 +14,7 @@ import (
 	"capstan/cluster/store"
 	"capstan/proto/apipb"
 	"capstan/rpc"
+	"capstan/rpc/hadoop"
 	"capstan/rpc/wire"
 	"capstan/scheduler"
 )
@@ -109,6 +110,9 @@ func (r *replica) runSpell(ctx context.Context) error {
 	defer r.reroute()
 	defer r.leading.Store(nil)
 	r.Logger.Info("leading", "term", term, "index", r.fsm.Index())
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	go hadoop.RunErrands(ctx, l, r.Logger.Named("hadoop"))
 	return l.Wait()
 }
 

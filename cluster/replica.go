@@ -20,6 +20,7 @@ import (
 	"capstan/fsm"
 	"capstan/proto/logpb"
 	"capstan/rpc"
+	"capstan/rpc/hadoop"
 )
 
 const (
@@ -109,6 +110,10 @@ func (r *replica) start(parts *closers) (err error) {
 			return err
 		}
 	}
+	ports, err := r.bindHadoop(parts)
+	if err != nil {
+		return err
+	}
 	r.fsm = fsm.New(r.Logger.Named("fsm"), r.halt)
 	r.fsm.Newest = r.newestFormat
 	r.clock = newClock(r.fsm.Now)
@@ -126,6 +131,8 @@ func (r *replica) start(parts *closers) (err error) {
 		return err
 	}
 	r.api = rpc.NewServer(r, r.transport.stream.credentials(), r.Logger.Named("api"))
+	// Whichever replica leads answers for those whose Hadoop ports are open.
+	r.api.Gateway = hadoop.Serve
 	r.reroute()
 
 	var workers sync.WaitGroup
@@ -135,6 +142,7 @@ func (r *replica) start(parts *closers) (err error) {
 		return nil
 	})
 	workers.Go(func() { r.halt(r.api.Serve(listener)) })
+	r.serveHadoop(ports, workers.Go)
 	workers.Go(r.followRaft)
 	workers.Go(r.lead)
 	workers.Go(r.meetPeers)

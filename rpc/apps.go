@@ -14,7 +14,6 @@ import (
 	"capstan/proto/modelpb"
 	"capstan/scheduler"
 	"capstan/scheduler/ids"
-	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
 
@@ -184,12 +183,10 @@ func (c *call) describe(s *scheduler.Scheduler, app *state.App) *apipb.App {
 	}
 	if app.IsJob() {
 		described.Kind = "job"
+	} else if app.Yarn != nil {
+		described.Kind = "yarn"
 	}
-	var used resource.Vector
-	for _, usage := range app.Usage {
-		used = used.Add(usage.Allocated)
-	}
-	described.Used = ResourcesOf(s, used)
+	described.Used = ResourcesOf(s, app.Allocated())
 	for _, ask := range app.Outstanding {
 		described.Pending += uint64(ask.Count)
 	}

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"fmt"
 
 	"capstan/proto/apipb"
 	"capstan/scheduler"
@@ -27,6 +28,9 @@ func asMaster(ctx context.Context, request masterRequest, work func(*scheduler.S
 		app, err := c.ownApp(s, request.GetAppId())
 		if err != nil {
 			return err
+		}
+		if app.Yarn != nil {
+			return fmt.Errorf("%w: %s is a YARN application, whose master calls on Hadoop's port", scheduler.ErrInvalid, request.GetAppId())
 		}
 		attempt := scheduler.Attempt{App: app.Number}
 		if id := request.GetAttemptId(); id != "" {

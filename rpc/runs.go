@@ -76,7 +76,10 @@ func (appsService) ReadLogs(ctx context.Context, request *apipb.ReadLogsRequest)
 	}
 	c := callOf(ctx)
 	return c.leader.QueryLogs(ctx, query, func(s *scheduler.Scheduler) (uint32, error) {
-		_, err := c.ownApp(s, request.GetAppId())
+		app, err := c.ownApp(s, request.GetAppId())
+		if err == nil && app.Yarn != nil {
+			return 0, fmt.Errorf("%w: NodeManagers keep the logs of a YARN application; run `yarn logs -applicationId %s`", scheduler.ErrRefused, request.GetAppId())
+		}
 		if node := s.State().NodeNamed(request.GetNode()); node != nil {
 			return node.Number, err
 		}

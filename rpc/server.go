@@ -27,6 +27,9 @@ import (
 // Server is the API of one replica.
 type Server struct {
 	*grpc.Server
+	// Gateway must be set before Serve.
+	Gateway Gateway
+
 	health  *health.Server
 	replica Replica
 	logger  hclog.Logger
@@ -46,6 +49,7 @@ func NewServer(replica Replica, creds credentials.TransportCredentials, logger h
 	apipb.RegisterRaftServer(s, raftService{replica: replica})
 	apipb.RegisterAccessServer(s, accessService{replica: replica})
 	apipb.RegisterPeersServer(s, peersService{replica: replica})
+	apipb.RegisterGatewayServer(s, gatewayService{server: s})
 	grpc_health_v1.RegisterHealthServer(s, s.health)
 	reflection.Register(s)
 	s.SetReady(false)

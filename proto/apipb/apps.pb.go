@@ -425,7 +425,7 @@ type App struct {
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	User  string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	Queue string                 `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
-	// "job" or "master".
+	// "job", "master" or "yarn".
 	Kind  string           `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
 	State modelpb.AppState `protobuf:"varint,6,opt,name=state,proto3,enum=capstan.model.AppState" json:"state,omitempty"`
 	// False while it waits under the AM limits or max-parallel-apps, and after its end.

@@ -48,7 +48,8 @@ func (s *Site) Listen(address string) (net.Listener, error) {
 	return &gate{Listener: listener, site: s}, nil
 }
 
-func (s *Site) allows(ip netip.Addr) bool {
+// Allows reports whether an address may connect.
+func (s *Site) Allows(ip netip.Addr) bool {
 	ip = ip.Unmap().WithZone("")
 	return len(s.allowed) == 0 && ip.IsLoopback() || slices.ContainsFunc(s.allowed, func(network netip.Prefix) bool { return network.Contains(ip) })
 }
@@ -66,7 +67,7 @@ func (g *gate) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if from, ok := conn.RemoteAddr().(*net.TCPAddr); ok && g.site.allows(from.AddrPort().Addr()) {
+		if from, ok := conn.RemoteAddr().(*net.TCPAddr); ok && g.site.Allows(from.AddrPort().Addr()) {
 			return conn, nil
 		}
 		if now := time.Now(); now.UnixNano() > g.quietUntil.Load() {
