@@ -35,7 +35,7 @@ func describeNode(s *scheduler.Scheduler, node *state.Node) *apipb.Node {
 		Name: node.Spec.GetName(), State: node.State, Schedulable: why == "", SkipReason: why, Containers: uint32(node.Containers()),
 		Capacity: ResourcesOf(s, node.Capacity), Used: ResourcesOf(s, node.Capacity.Sub(node.Free)),
 		Rack: node.Spec.GetRack(), Label: node.Spec.GetLabel(), Overridden: node.Spec.GetOverride() != nil, DrainDeadlineMs: node.DrainDeadline,
-		Unenforced: node.Spec.GetUnenforced(),
+		Unenforced: node.Spec.GetUnenforced(), Kind: node.Kind.String(),
 	}
 	if len(node.Reservations) > 0 {
 		described.ReservedFor = s.AppName(node.Reservations[0].App)

@@ -76,7 +76,7 @@ type contact struct {
 
 func (s *Scheduler) contactOf(n *state.Node) *contact {
 	if s.contacts[n.Number] == nil {
-		s.contacts[n.Number] = &contact{heard: s.now, cleanups: map[ids.App]*cleanup{}}
+		s.contacts[n.Number] = &contact{heard: s.now, health: Health{Complaint: n.Complaint}, cleanups: map[ids.App]*cleanup{}}
 	}
 	return s.contacts[n.Number]
 }
@@ -86,7 +86,7 @@ func (s *Scheduler) HealthOf(n *state.Node) Health {
 	if c := s.contacts[n.Number]; c != nil {
 		return c.health
 	}
-	return Health{Complaint: n.Complaint}
+	return Health{}
 }
 
 // AddManager is NODE_ADDED for a NodeManager. Repeating it is harmless, and after an error it should shut down.
@@ -101,7 +101,7 @@ func (s *Scheduler) AddManager(r Registration, report ManagerReport) (orders Man
 		}
 	}
 	// What it has forgotten shows in its list of containers.
-	r.Incarnation = state.NodeManagers.String()
+	r.Incarnation, r.Unenforced = state.NodeManagers.String(), "up to the NodeManager"
 	n, err := s.register(r)
 	if err != nil {
 		return orders, err

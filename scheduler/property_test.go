@@ -17,7 +17,7 @@ import (
 	"capstan/scheduler/state"
 )
 
-const seeds, steps = 60, 500
+const seeds, steps = 80, 500
 
 func eachSeed(t *testing.T, test func(*testing.T, *Workload)) {
 	for seed := range uint64(seeds) {
@@ -70,7 +70,7 @@ func TestIndexEqualsOneBuiltAfresh(t *testing.T) {
 				rebuilt, _ := fresh.Queues(label)
 				for i, report := range kept {
 					rebuilt[i].Queue = report.Queue
-					if used, _ := Usage(w.State(), report.Queue.Path, label); !reflect.DeepEqual(report, rebuilt[i]) || report.Used != used {
+					if used, _ := Usage(w.State(), report.Queue.Path, label, state.Agents, state.NodeManagers); !reflect.DeepEqual(report, rebuilt[i]) || report.Used != used {
 						t.Fatalf("step %d, partition %q, queue %s, whose nodes add up to %v:\nkept    %+v\nrebuilt %+v", step, label, report.Queue.Path, used, report, rebuilt[i])
 					}
 				}
@@ -148,7 +148,7 @@ func TestPreemptionKillsOnlyForAnAskThatStartsAndComesToRest(t *testing.T) {
 			w.Step()
 		}
 		w.Amend("yarn.resourcemanager.scheduler.monitor.enable=true", "yarn.am.liveness-monitor.expiry-interval-ms=900000",
-			"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms=900000")
+			"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms=900000", "capstan.nodes.exclude=")
 		clear(w.Silent)
 		for node := range w.State().Nodes(0) {
 			// A drain stops containers for nobody's sake.

@@ -36,6 +36,7 @@ func nodeCommand() *cobra.Command {
 
 type nodeReport struct {
 	Name            string           `json:"name"`
+	Kind            string           `json:"kind"`
 	State           string           `json:"state"`
 	Schedulable     bool             `json:"schedulable"`
 	SkipReason      string           `json:"skip_reason"`
@@ -64,7 +65,7 @@ type resourceReport struct {
 func reportNode(node *apipb.Node) nodeReport {
 	capacity, used := node.GetCapacity(), node.GetUsed()
 	return nodeReport{
-		Name: node.GetName(), State: output.State(node.GetState()), Schedulable: node.GetSchedulable(), SkipReason: node.GetSkipReason(),
+		Name: node.GetName(), Kind: node.GetKind(), State: output.State(node.GetState()), Schedulable: node.GetSchedulable(), SkipReason: node.GetSkipReason(),
 		Containers: node.GetContainers(), CapacityMB: capacity.GetMemoryMb(), UsedMB: used.GetMemoryMb(),
 		CapacityVCores: capacity.GetVcores(), UsedVCores: used.GetVcores(),
 		Resources: output.Map(slices.Sorted(maps.Keys(capacity.GetNamed())), func(name string) resourceReport {

@@ -86,7 +86,9 @@ type Node struct {
 	// When a drain stops its containers, in Unix milliseconds; 0 if it is not being drained.
 	DrainDeadlineMs int64 `protobuf:"varint,12,opt,name=drain_deadline_ms,json=drainDeadlineMs,proto3" json:"drain_deadline_ms,omitempty"`
 	// Which limits the node does not enforce on its containers, and why. Empty if it enforces all.
-	Unenforced    string `protobuf:"bytes,13,opt,name=unenforced,proto3" json:"unenforced,omitempty"`
+	Unenforced string `protobuf:"bytes,13,opt,name=unenforced,proto3" json:"unenforced,omitempty"`
+	// "agent" or "NodeManager".
+	Kind          string `protobuf:"bytes,14,opt,name=kind,proto3" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +210,13 @@ func (x *Node) GetDrainDeadlineMs() int64 {
 func (x *Node) GetUnenforced() string {
 	if x != nil {
 		return x.Unenforced
+	}
+	return ""
+}
+
+func (x *Node) GetKind() string {
+	if x != nil {
+		return x.Kind
 	}
 	return ""
 }
@@ -1310,7 +1319,7 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x13apipb/cluster.proto\x12\n" +
 	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"&\n" +
 	"\x10ListNodesRequest\x12\x12\n" +
-	"\x04page\x18\x01 \x01(\rR\x04page\"\xc4\x03\n" +
+	"\x04page\x18\x01 \x01(\rR\x04page\"\xd8\x03\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12 \n" +
@@ -1332,7 +1341,8 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x11drain_deadline_ms\x18\f \x01(\x03R\x0fdrainDeadlineMs\x12\x1e\n" +
 	"\n" +
 	"unenforced\x18\r \x01(\tR\n" +
-	"unenforced\"\xb1\x02\n" +
+	"unenforced\x12\x12\n" +
+	"\x04kind\x18\x0e \x01(\tR\x04kind\"\xb1\x02\n" +
 	"\x11UpdateNodeRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x12\n" +

@@ -47,7 +47,7 @@ func (c *Cluster) checkMaxima(app *state.App, label string, size resource.Vector
 	q, err := c.Config().Find(app.Queue)
 	c.Must(err)
 	for ; q != nil; q = q.Parent {
-		used, total := Usage(c.State(), q.Path, label)
+		used, total := Usage(c.State(), q.Path, label, app.Kind())
 		maximum := c.Config().Divide(label, total, c.State().Types)[slices.Index(c.Config().Queues, q)].Maximum
 		if !q.Accessible(label) || exceeds(used, maximum, size) {
 			c.T.Fatalf("queue %s has %v of %v in partition %q, with a maximum of %v", q.Path, used, total, label, maximum)
@@ -76,11 +76,11 @@ func usedOn(s *state.State, node *state.Node) (used resource.Vector) {
 	return used
 }
 
-// Usage adds up, node by node, what a queue has allocated and reserved in a partition, and the partition's size.
-func Usage(s *state.State, queue, label string) (used, total resource.Vector) {
+// Usage adds up, node by node, what a queue has allocated and reserved under a label on some kinds of node, and their size.
+func Usage(s *state.State, queue, label string, kinds ...state.Kind) (used, total resource.Vector) {
 	below := func(app uint32) bool { return strings.HasPrefix(s.App(app).Queue+".", queue+".") }
 	for node := range s.Nodes(0) {
-		if !node.Running() || node.Spec.GetLabel() != label {
+		if !node.Running() || node.Spec.GetLabel() != label || !slices.Contains(kinds, node.Kind) {
 			continue
 		}
 		total = total.Add(node.Capacity)
@@ -108,6 +108,9 @@ func (c *Cluster) CheckBooks() {
 		}
 	}
 	for app := range s.Apps(0) {
+		if app.Yarn != nil {
+			c.checkVisits(app)
+		}
 		if !app.IsJob() || app.State == modelpb.AppState_APP_STATE_KILLED {
 			continue
 		}
@@ -121,5 +124,18 @@ func (c *Cluster) CheckBooks() {
 		if tasks += uint32(len(running)); tasks != app.Spec.GetJob().GetTasks() || len(running) != app.Containers() {
 			c.T.Fatalf("job %d accounts for %d of its %d tasks, with %d containers for %d running", app.Number, tasks, app.Spec.GetJob().GetTasks(), app.Containers(), len(running))
 		}
+	}
+}
+
+func (c *Cluster) checkVisits(app *state.App) {
+	c.T.Helper()
+	var open uint32
+	for node := range c.State().Nodes(0) {
+		if at, found := node.FindVisit(c.State().Stamp(app.Number), app.Number); found && node.Visits[at].GetCounted() {
+			open++
+		}
+	}
+	if open != app.Yarn.GetOpenVisits() {
+		c.T.Fatalf("app %d counts %d open visits, and the nodes have %d", app.Number, app.Yarn.GetOpenVisits(), open)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/scheduler"
 	"capstan/scheduler/config"
@@ -31,16 +32,24 @@ type Workload struct {
 
 	walkers  []*scheduler.Walker
 	proposed []scheduler.Request
+	// managers is nil unless the cluster has both kinds of node. held are the YARN applications that have only an id so far.
+	managers map[string]*Manager
+	held     []scheduler.Submission
 }
 
-// NewWorkload founds a cluster with a random configuration.
+// NewWorkload founds a cluster with a random configuration. With an odd seed it has NodeManagers too.
 func NewWorkload(t testing.TB, seed uint64) *Workload {
 	t.Helper()
 	w := &Workload{Random: rand.New(rand.NewPCG(seed, 1)), Outcomes: map[scheduler.Outcome]int{}}
+	if seed%2 == 1 {
+		w.managers = map[string]*Manager{}
+	}
 	w.Cluster = New(t, w.configuration())
 	w.Restart()
 	for range 4 {
-		w.registerNode()
+		if w.registerNode(); w.managers != nil {
+			w.registerManager()
+		}
 	}
 	return w
 }
@@ -87,6 +96,9 @@ func (w *Workload) configuration() config.Properties {
 			leaf+".ordering-policy.fair.enable-size-based-weight="+pick(w, "false", "true"),
 			leaf+".user-limit-factor="+pick(w, "1", "2", "-1", "100"), leaf+".minimum-user-limit-percent="+pick(w, "100", "50", "10"))
 	}
+	if w.managers != nil {
+		settings = append(settings, w.yarnSettings()...)
+	}
 	return Properties(settings...)
 }
 
@@ -100,6 +112,8 @@ func (w *Workload) size() resource.Amounts {
 func (w *Workload) Step() {
 	w.T.Helper()
 	switch roll := w.Random.IntN(100); {
+	case w.managers != nil && w.Random.IntN(4) == 0:
+		w.playYarn()
 	case roll < 30:
 		w.propose()
 	case roll < 45:
@@ -192,7 +206,7 @@ func (w *Workload) playMaster() {
 		total := scheduler.Ask{Priority: pick[int32](w, 1, 2, 3), Size: w.size(), Label: pick(w, "", "", "y"), Count: pick[uint32](w, 0, 1, 2, 6), Strict: w.Random.IntN(8) == 0}
 		beat.Asks = append(beat.Asks, total)
 		for range pick(w, 0, 0, 3) {
-			place := pick(w, w.nodeName(), "/r0", "/r1")
+			place := pick(w, w.placeFor(app), "/r0", "/r1")
 			beat.Asks = append(beat.Asks, scheduler.Ask{Priority: total.Priority, Place: place, Count: pick[uint32](w, 0, 1, 3), Strict: w.Random.IntN(8) == 0})
 		}
 	}
@@ -203,7 +217,7 @@ func (w *Workload) playMaster() {
 	for _, container := range w.Containers(app.Number) {
 		if roll := w.Random.IntN(4); roll == 0 {
 			beat.Release = append(beat.Release, container.ID)
-		} else if roll == 1 && container.Phase == state.Acquired {
+		} else if roll == 1 && app.Yarn == nil && container.Phase == state.Acquired {
 			starts = append(starts, scheduler.Start{ID: container.ID, Command: &modelpb.Command{Argv: []string{"serve"}}})
 		}
 	}
@@ -211,6 +225,9 @@ func (w *Workload) playMaster() {
 	w.Must(err)
 	_, err = w.Allocate(attempt, beat)
 	if w.allow(err); w.Random.IntN(20) == 0 {
+		if app.Yarn != nil {
+			w.Must(w.DescribeMaster(attempt, &logpb.MasterWord{TrackingUrl: "http://history", FinalStatus: new(int32(1))}))
+		}
 		w.Must(w.FinishMaster(attempt, pick(w, true, false), "done"))
 	}
 }
@@ -222,6 +239,13 @@ func (w *Workload) passTime() {
 }
 
 func (w *Workload) nodeName() string { return fmt.Sprint("n", w.Random.IntN(8)) }
+
+func (w *Workload) placeFor(app *state.App) string {
+	if app.Yarn != nil {
+		return w.hostName()
+	}
+	return w.nodeName()
+}
 
 func (w *Workload) registerNode() {
 	name, capacity := w.nodeName(), Size(pick[int64](w, 4, 8, 8, 16), pick[int64](w, 4, 16))
