@@ -49,6 +49,7 @@ func (f *Front) Ports() []Port {
 		{"YARN's clients", f.Site.Client, []string{ClientProtocol}},
 		{"YARN's masters", f.Site.Master, []string{MasterProtocol}},
 		{"NodeManagers", f.Site.Tracker, []string{TrackerProtocol}},
+		{"YARN's administrators", f.Site.Admin, []string{AdminProtocol, HAProtocol}},
 	}
 }
 

@@ -44,7 +44,9 @@ var protocols = map[string]map[string]method{
 	ClientProtocol:  clientMethods,
 	MasterProtocol:  masterMethods,
 	TrackerProtocol: trackerMethods,
-	ownProtocol:     {passwordMethod: served(Session.password)},
+	AdminProtocol:   adminMethods,
+	HAProtocol:      haMethods,
+	ownProtocol:     {passwordMethod: served(Session.password), isAdminMethod: served(Session.isAdmin)},
 }
 
 // served makes a method of a function that takes its request decoded.

@@ -69,6 +69,8 @@ type Config struct {
 	rulesOverride bool
 	yarnAdmins    acl
 	hosts         hostLists
+	// labelKeys holds the first key that names each label.
+	labelKeys map[string]string
 	// addedLabels tells whether each is exclusive.
 	addedLabels map[string]bool
 	hostLabels  map[string]string

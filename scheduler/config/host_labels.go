@@ -23,6 +23,36 @@ func (c *Config) NodeLabels() NodeLabels {
 	return NodeLabels{Exclusive: maps.Clone(c.addedLabels), Hosts: maps.Clone(c.hostLabels)}
 }
 
+// Replace sets the labels of hosts and of ports. That of a host takes the place of those that its ports had.
+func (l NodeLabels) Replace(changes map[string]string) {
+	maps.DeleteFunc(l.Hosts, func(place, _ string) bool {
+		_, changed := changes[hostOf(place)]
+		return changed
+	})
+	maps.Copy(l.Hosts, changes)
+}
+
+// hostOf takes the port off a name or an IPv4 address.
+func hostOf(place string) string {
+	if strings.Count(place, ":") == 1 {
+		place, _, _ = strings.Cut(place, ":")
+	}
+	return place
+}
+
+// KeyNaming returns a key, other than those that commands set, that names a label. It is empty if there is none.
+func (c *Config) KeyNaming(label string) string {
+	if key := c.labelKeys[label]; partOf(key) != labelCommands {
+		return key
+	}
+	return ""
+}
+
+// AddsLabel reports whether a label is among those that commands have added.
+func (p Properties) AddsLabel(label string) bool {
+	return strings.Contains(" "+p[keyAddedLabels], " "+label+"=")
+}
+
 // WithLabels returns the properties with other added labels and other labels of hosts.
 func (p Properties) WithLabels(labels NodeLabels) Properties {
 	kinds := map[string]string{}
@@ -31,12 +61,15 @@ func (p Properties) WithLabels(labels NodeLabels) Properties {
 			kinds[label] = exclusive
 		}
 	}
+	hosts := maps.Clone(labels.Hosts)
+	maps.DeleteFunc(hosts, func(place, label string) bool { return label == "" && labels.Hosts[hostOf(place)] == "" })
 	changed := p.clone()
 	changed.setWords(keyAddedLabels, pairs(kinds))
-	changed.setWords(keyHostLabels, pairs(labels.Hosts))
+	changed.setWords(keyHostLabels, pairs(hosts))
 	return changed
 }
 
+// readHostLabels comes after all else that names labels, so that KeyNaming can tell which only commands name.
 func (p *parser) readHostLabels() {
 	p.cfg.addedLabels, p.cfg.hostLabels = map[string]bool{}, map[string]string{}
 	added, _ := p.text(keyAddedLabels)

@@ -91,12 +91,13 @@ func (p *parser) finishLabels() {
 			p.cfg.NonExclusive[label] = true
 		}
 	}
+	p.readHostLabels()
 	for label, isExclusive := range p.cfg.addedLabels {
 		if !isExclusive {
 			p.cfg.NonExclusive[label] = true
 		}
 	}
-	p.cfg.Labels = slices.Sorted(maps.Keys(p.labels))
+	p.cfg.Labels, p.cfg.labelKeys = slices.Sorted(maps.Keys(p.labels)), p.labels
 
 	configured := map[string]string{}
 	for _, q := range slices.Backward(p.cfg.Queues) {

@@ -15,10 +15,11 @@ const (
 	HostLists
 	AdminACL
 	HighestPriority
+	// labelCommands is in no refresh, lest a file from before undo what commands have set since.
+	labelCommands
 )
 
-// PartOf returns the part that a key is in.
-func PartOf(key string) Part {
+func partOf(key string) Part {
 	switch key {
 	case keyIncluded, keyExcluded, keyGraces, keyDefaultGrace, keyIncludePath, keyExcludePath:
 		return HostLists
@@ -26,6 +27,8 @@ func PartOf(key string) Part {
 		return AdminACL
 	case keyHighestPriority:
 		return HighestPriority
+	case keyAddedLabels, keyHostLabels:
+		return labelCommands
 	}
 	return Queues
 }
@@ -60,14 +63,14 @@ func (p Properties) Exactly() Properties {
 
 // Refreshing returns the live properties with one part taken from the files, which still names their lines.
 func (s *Source) Refreshing(part Part, live Properties) *Source {
-	refreshed := &Source{Properties: Properties{}, positions: s.positions, unreadLists: s.unreadLists}
-	for key, value := range s.Properties.Over(live) {
-		if PartOf(key) == part {
+	refreshed := &Source{Properties: Properties{}, positions: s.positions, warnings: s.warnings, unreadLists: s.unreadLists}
+	for key, value := range s.Properties {
+		if partOf(key) == part {
 			refreshed.Properties[key] = value
 		}
 	}
 	for key, value := range live {
-		if PartOf(key) != part {
+		if partOf(key) != part {
 			refreshed.Properties[key] = value
 		}
 	}

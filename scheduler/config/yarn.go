@@ -40,7 +40,6 @@ func (p *parser) readYARN() {
 	}
 	p.cfg.yarnAdmins = p.acl(keyAdminACL, true)
 	p.readHostLists()
-	p.readHostLabels()
 }
 
 // logAggregationWait, like Hadoop, takes 0 or less for the default.

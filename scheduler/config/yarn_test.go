@@ -70,7 +70,7 @@ func TestLabelsFromCommands(t *testing.T) {
 func TestARefreshTakesOnlyItsPart(t *testing.T) {
 	labels := keyAddedLabels + "=gpu=exclusive;"
 	live := settings(twoLeaves + labels + keyExcluded + "=old;" + keyAdminACL + "=ann")
-	files := &Source{Properties: settings(nested + keyIncluded + "=new")}
+	files := &Source{Properties: settings(nested + keyIncluded + "=new;" + keyAddedLabels + "=stale=exclusive")}
 	expect(t, "queues", files.Refreshing(Queues, live).Properties, settings(nested+labels+keyExcluded+"=old;"+keyAdminACL+"=ann"))
 	expect(t, "hosts", files.Refreshing(HostLists, live).Properties, settings(twoLeaves+labels+keyIncluded+"=new;"+keyAdminACL+"=ann"))
 	expect(t, "admins", files.Refreshing(AdminACL, live).Properties, settings(twoLeaves+labels+keyExcluded+"=old"))

@@ -97,7 +97,7 @@ func parseAddress(text, defaultPort string) (address, bool) {
 		host, port = strings.Trim(text, "[]"), defaultPort
 	}
 	_, err = strconv.ParseUint(port, 10, 16)
-	return address{host, port}, err == nil && isHost(host)
+	return address{host, port}, err == nil && IsHost(host)
 }
 
 // choose finds the manager that this replica is.

@@ -34,7 +34,8 @@ var (
 	rackName = regexp.MustCompile(`^(/[^\s/\pC\x{FFFD}]+)+$`)
 )
 
-func isHost(host string) bool { return hostName.MatchString(host) || net.ParseIP(host) != nil }
+// IsHost reports whether text is a host's name or address, and nothing more.
+func IsHost(text string) bool { return hostName.MatchString(text) || net.ParseIP(text) != nil }
 
 // A rackFinder takes a host's IP address, or its name if it has none, as Hadoop's mappings do.
 // Masters look racks up by themselves, and must get the same.
@@ -50,7 +51,7 @@ type hosts struct {
 func (s *Site) IP(ctx context.Context, host string) string {
 	if ip := net.ParseIP(host); ip != nil {
 		return ip.String()
-	} else if !isHost(host) {
+	} else if !IsHost(host) {
 		return ""
 	}
 	return s.hosts.ips.get(ctx, host)
@@ -58,7 +59,7 @@ func (s *Site) IP(ctx context.Context, host string) string {
 
 // Rack returns a host's rack.
 func (s *Site) Rack(ctx context.Context, host string) string {
-	if s.hosts.racks == nil || !isHost(host) {
+	if s.hosts.racks == nil || !IsHost(host) {
 		return DefaultRack
 	}
 	return cmp.Or(s.hosts.racks.get(ctx, cmp.Or(s.IP(ctx, host), host)), DefaultRack)
@@ -135,7 +136,7 @@ func (r *reader) readRackTable(s config.Setting) rackFinder {
 	err := r.EachLine(s, func(place string, words []string) {
 		rack, err := parseRack(words[len(words)-1])
 		switch {
-		case len(words) != 2 || !isHost(words[0]):
+		case len(words) != 2 || !IsHost(words[0]):
 			warn(place, "this line has no effect; give an IP address, a space and a rack")
 		case err != nil:
 			warn(place, "this line has no effect: %v", err)
