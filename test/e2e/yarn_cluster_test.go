@@ -63,9 +63,10 @@ func (c *yarnCluster) as(user string) mimic.Client {
 	return client
 }
 
-func (c *yarnCluster) submit(user string, adjust func(*hadooppb.ApplicationSubmissionContext)) *hadooppb.ApplicationId {
+// submit does so as ana.
+func (c *yarnCluster) submit(adjust func(*hadooppb.ApplicationSubmissionContext)) *hadooppb.ApplicationId {
 	c.Helper()
-	id, err := c.as(user).Submit(c.ctx, adjust)
+	id, err := c.as("ana").Submit(c.ctx, adjust)
 	c.check(err)
 	return id
 }

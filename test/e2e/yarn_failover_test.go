@@ -143,7 +143,7 @@ func TestKeysRollUnderARunningMaster(t *testing.T) {
 		yarn.resourcemanager.container-tokens.master-key-rolling-interval-secs=10
 		yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs=10
 		yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs=10`, "--agents", "0")
-	c.submit("ana", nil)
+	c.submit(nil)
 	first := c.nextLaunch().Token
 	master := c.register(first)
 	// After two more keys the first is gone, so the master must have been given its successors.

@@ -32,7 +32,7 @@ func TestYarnApplications(t *testing.T) {
 }
 
 func testYarnKill(c *yarnCluster) {
-	id := c.submit("ana", func(asked *hadooppb.ApplicationSubmissionContext) {
+	id := c.submit(func(asked *hadooppb.ApplicationSubmissionContext) {
 		asked.AmContainerSpec.Environment = []*hadooppb.StringStringMap{{Key: new("PASSWORD"), Value: new("hunter2")}}
 	})
 	launch, name := c.nextLaunch(), view.AppOf(id).String()
@@ -50,7 +50,7 @@ func testYarnKill(c *yarnCluster) {
 }
 
 func testYarnLaunchFailure(c *yarnCluster) {
-	id := c.submit("ana", func(asked *hadooppb.ApplicationSubmissionContext) { asked.AmContainerSpec.Command = []string{"refuse"} })
+	id := c.submit(func(asked *hadooppb.ApplicationSubmissionContext) { asked.AmContainerSpec.Command = []string{"refuse"} })
 	report := c.awaitReport("ana", id, "it to fail", func(r *hadooppb.ApplicationReport) bool {
 		return r.GetYarnApplicationState() == hadooppb.YarnApplicationState_FAILED
 	})
@@ -58,7 +58,7 @@ func testYarnLaunchFailure(c *yarnCluster) {
 }
 
 func testUnmanagedMaster(c *yarnCluster) {
-	id := c.submit("ana", func(asked *hadooppb.ApplicationSubmissionContext) { asked.UnmanagedAm = new(true) })
+	id := c.submit(func(asked *hadooppb.ApplicationSubmissionContext) { asked.UnmanagedAm = new(true) })
 	own := c.awaitReport("ana", id, "its token", func(r *hadooppb.ApplicationReport) bool { return r.GetAmRmToken() != nil }).GetAmRmToken()
 	c.awaitReport("boss", id, "an admin's report to lack the token", func(r *hadooppb.ApplicationReport) bool { return r.GetAmRmToken() == nil })
 	early := c.Master(own)
@@ -92,7 +92,7 @@ func testAgentsAreOutOfReach(c *yarnCluster) {
 		equal(c.shell, "its report tells a secret", strings.Contains(report.String(), "hunter2") || strings.Contains(report.String(), "600\""), false)
 	}
 	// Only the agent is named by this ask, and it has room.
-	id := c.submit("ana", func(asked *hadooppb.ApplicationSubmissionContext) {
+	id := c.submit(func(asked *hadooppb.ApplicationSubmissionContext) {
 		anywhere, there := mimic.Ask(0, 1, 1024), mimic.Ask(0, 1, 1024)
 		anywhere.RelaxLocality, there.ResourceName = new(false), new("agent-1")
 		asked.AmContainerResourceRequest = []*hadooppb.ResourceRequest{anywhere, there}
@@ -105,7 +105,7 @@ func testAgentsAreOutOfReach(c *yarnCluster) {
 }
 
 func testYarnACLs(c *yarnCluster) {
-	id := c.submit("ana", func(asked *hadooppb.ApplicationSubmissionContext) {
+	id := c.submit(func(asked *hadooppb.ApplicationSubmissionContext) {
 		asked.AmContainerSpec.ApplicationAcls = []*hadooppb.ApplicationACLMap{{AccessType: view.Look.Enum(), Acl: new("ben")}, {AccessType: view.Modify.Enum(), Acl: new("cyd")}}
 	})
 	c.register(c.nextLaunch().Token)
@@ -141,7 +141,7 @@ func testYarnRefusals(c *yarnCluster) {
 	}
 	c.raises(client.Call(c.ctx, "submitReservation", &hadooppb.GetNewApplicationRequest{}, &hadooppb.GetNewApplicationResponse{}), "RpcNoSuchMethodException", "submitReservation")
 
-	id := c.submit("ana", nil)
+	id := c.submit(nil)
 	launch := c.nextLaunch()
 	master := c.register(launch.Token)
 	_, err := master.Allocate(c.ctx, &hadooppb.AllocateRequest{Ask: []*hadooppb.ResourceRequest{mimic.Ask(0, 1, 9000)}})
