@@ -5,6 +5,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -56,6 +59,14 @@ func (c *Cluster) StartNodeManagers(settings Settings, hosts ...string) (nodes [
 	for _, host := range hosts {
 		nodes = append(nodes, c.startNodeManager(settings, host))
 	}
+	// Each takes seconds to stop, which they may as well spend together.
+	c.t.Cleanup(func() {
+		var stops sync.WaitGroup
+		for _, node := range nodes {
+			stops.Go(node.Stop)
+		}
+		stops.Wait()
+	})
 	for _, node := range nodes {
 		node.AwaitLog("Registered with ResourceManager as " + node.ID)
 	}
@@ -77,6 +88,8 @@ func (c *Cluster) startNodeManager(settings Settings, host string) NodeManager {
 		"yarn.nodemanager.resource.memory-mb":  "4096",
 		"yarn.nodemanager.resource.cpu-vcores": "4",
 		"yarn.nodemanager.env-whitelist":       "PATH,JAVA_HOME,JAVA_TOOL_OPTIONS,HADOOP_CONF_DIR",
+		// It waits this long at every shutdown after it has run an application.
+		"yarn.nodemanager.process-kill-wait.ms": "1000",
 		// How full this machine is must not decide a test.
 		"yarn.nodemanager.pmem-check-enabled":                                           "false",
 		"yarn.nodemanager.vmem-check-enabled":                                           "false",
@@ -87,12 +100,14 @@ func (c *Cluster) startNodeManager(settings Settings, host string) NodeManager {
 	return node
 }
 
+var complaint = regexp.MustCompile(`(?m)^\S+ (WARN|ERROR|FATAL) .*\n([^\d].*\n)?`)
+
 func (c *Cluster) startDaemon(name, class string, settings Settings) *Process {
 	c.t.Helper()
 	daemon := c.start(name, c.java(class, settings.asOptions()))
 	c.t.Cleanup(func() {
 		if c.t.Failed() {
-			c.t.Logf("%s:\n%s", name, tail(daemon.Stderr()))
+			c.t.Logf("the last complaints of %s:\n%s", name, tail(strings.Join(complaint.FindAllString(daemon.Stderr(), -1), "")))
 		}
 	})
 	return daemon

@@ -11,7 +11,7 @@ import (
 )
 
 // patience only keeps a broken test from hanging. No test depends on how long anything takes.
-const patience = 5 * time.Minute
+const patience = 3 * time.Minute
 
 // Eventually waits until something holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
@@ -42,7 +42,10 @@ func (c *Cluster) start(name string, cmd *exec.Cmd) *Process {
 	check(c.t, err)
 	stderr, err := os.Create(filepath.Join(folder, "stderr"))
 	check(c.t, err)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = folder, append(c.environment(), cmd.Env...), stdout, stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = folder, append(c.environment(), cmd.Env...), stderr
+	if cmd.Stdout == nil {
+		cmd.Stdout = stdout
+	}
 	check(c.t, cmd.Start())
 	check(c.t, stdout.Close())
 	check(c.t, stderr.Close())
@@ -57,7 +60,7 @@ func (c *Cluster) start(name string, cmd *exec.Cmd) *Process {
 // Stop asks the process to end, which makes a NodeManager end its containers, and then insists.
 func (p *Process) Stop() {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It has often ended.
-	insist := time.AfterFunc(15*time.Second, func() { _ = p.cmd.Process.Kill() })
+	insist := time.AfterFunc(4*time.Second, func() { _ = p.cmd.Process.Kill() })
 	defer insist.Stop()
 	<-p.ended
 }
