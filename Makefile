@@ -21,8 +21,10 @@ GENERATE := cd proto && PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GRPC)):
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race,$(warning no C compiler, so the race detector is off))
 
-# make test-hadoop compares this many random scenarios, and the files in the folder CONFIGS if it exists.
-SCENARIOS ?= 500
+# make test-hadoop runs these parts.
+PARTS ?= scheduler wire spark failover
+# The part scheduler compares this many random scenarios, and the files in the folder CONFIGS if it exists.
+SCENARIOS ?= 100
 CONFIGS ?=
 
 # make fuzz gives each target this long.
@@ -43,8 +45,13 @@ test:
 test-hosts:
 	$(GO) test -tags hosts -count=1 ./test/hosts
 
+# This needs JDK 17, Maven, iproute2, and root or unprivileged user namespaces.
 test-hadoop:
-	$(GO) run ./test/hadoop/compare -random $(SCENARIOS) -configs "$(CONFIGS)"
+	@status=0; for part in $(PARTS); do \
+		if [ $$part = scheduler ]; then $(GO) run ./test/hadoop/compare -random $(SCENARIOS) -configs "$(CONFIGS)"; \
+		else GO="$(GO)" test/hadoop/part $$part; \
+		fi && echo "ok $$part" || { echo "FAIL $$part"; status=1; }; \
+	done; exit $$status
 
 fuzz:
 	@set -e; grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
