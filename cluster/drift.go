@@ -27,16 +27,16 @@ func (r *replica) watchFiles() {
 			continue
 		}
 		source, err := r.Site.Source()
-		switch found := findDrift(source, err, live.GetConfig().GetProperties()); {
-		case found == last:
-		case found == drift{}:
-			last = found
+		found := findDrift(source, err, live.GetConfig().GetProperties())
+		switch found {
+		case last:
+		case drift{}:
 			r.Logger.Info("the configuration files match the live configuration again")
 		default:
-			last = found
 			r.Logger.Warn("the configuration files differ from the live configuration; commit them with `yarn rmadmin` or `capstan config apply`, or take the live one from `capstan config show`",
 				"version", live.GetVersion(), "difference", found.summary)
 		}
+		last = found
 	}
 }
 

@@ -51,14 +51,15 @@ func newAdministered(t *testing.T) administered {
 	return a
 }
 
-func (a administered) write(replica, name, text string) {
-	a.must(os.WriteFile(filepath.Join(a.folders[replica], name), []byte(text), 0o600))
+// write and set change the files of s1.
+func (a administered) write(name, text string) {
+	a.must(os.WriteFile(filepath.Join(a.folders["s1"], name), []byte(text), 0o600))
 }
 
-func (a administered) set(replica, name string, changes config.Properties) {
-	settings := must(site.ReadSettings(filepath.Join(a.folders[replica], name))).Written()
+func (a administered) set(name string, changes config.Properties) {
+	settings := must(site.ReadSettings(filepath.Join(a.folders["s1"], name))).Written()
 	maps.Copy(settings, changes)
-	a.write(replica, name, string(settings.XML()))
+	a.write(name, string(settings.XML()))
 }
 
 func (a administered) call(replica, user, protocol, method string, request, reply proto.Message) error {

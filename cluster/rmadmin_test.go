@@ -15,9 +15,9 @@ const queueState = "yarn.scheduler.capacity.root.default.state"
 func TestEachRefreshCommitsItsPartOfTheCalledReplicasFiles(t *testing.T) {
 	a := newAdministered(t)
 	const priority = "yarn.cluster.max-application-priority"
-	a.set("s1", config.SchedulerFile, config.Properties{queueState: "STOPPED", priority: "7"})
-	a.set("s1", config.SiteFile, config.Properties{"yarn.admin.acl": "ann", "some.password": "hush"})
-	a.write("s1", "exclude", "gone")
+	a.set(config.SchedulerFile, config.Properties{queueState: "STOPPED", priority: "7"})
+	a.set(config.SiteFile, config.Properties{"yarn.admin.acl": "ann", "some.password": "hush"})
+	a.write("exclude", "gone")
 	for _, step := range [][2]string{
 		{"refreshQueues", queueState}, {"refreshNodes", "capstan.nodes.exclude"}, {"refreshClusterMaxPriority", priority}, {"refreshAdminAcls", "yarn.admin.acl"},
 	} {
@@ -28,7 +28,7 @@ func TestEachRefreshCommitsItsPartOfTheCalledReplicasFiles(t *testing.T) {
 	a.must(a.call("s2", "ann", hadoop.AdminProtocol, "refreshQueues", nothing(), nothing()))
 	a.expect("the state by another replica's files", a.live().GetProperties()[queueState], "")
 
-	a.set("s1", config.SchedulerFile, config.Properties{queueState: "ASLEEP"})
+	a.set(config.SchedulerFile, config.Properties{queueState: "ASLEEP"})
 	a.refused(a.rmadmin("refreshQueues", nothing()), a.folders["s1"]+"/capacity-scheduler.xml:")
 	a.must(a.rmadmin("refreshNodes", nothing()))
 	a.verify()
@@ -54,7 +54,7 @@ func TestAdministrationTakesTheFlagAndTheACL(t *testing.T) {
 		a.must(a.call(replica, "ann", hadoop.AdminProtocol, "getGroupsForUser", &hadooppb.GetGroupsForUserRequest{User: new("bob")}, reply))
 		return reply.GetGroups()
 	}
-	a.set("s1", config.SiteFile, config.Properties{"hadoop.user.group.static.mapping.overrides": "bob=ops"})
+	a.set(config.SiteFile, config.Properties{"hadoop.user.group.static.mapping.overrides": "bob=ops"})
 	a.twice("refreshUserToGroupsMappings", nothing())
 	a.expect("groups", [][]string{groupsOfBob("s1"), groupsOfBob("s3")}, "[[ops] [eng ml]]")
 }
@@ -78,7 +78,7 @@ func TestDecommissioning(t *testing.T) {
 	id := a.busyManager()
 	refresh := func(exclude string, kind hadooppb.DecommissionType, want hadooppb.NodeState, waiting int) {
 		t.Helper()
-		a.write("s1", "exclude", exclude)
+		a.write("exclude", exclude)
 		a.twice("refreshNodes", &hadooppb.RefreshNodesRequest{DecommissionType: &kind, DecommissionTimeout: new(int32(-1))})
 		left := &hadooppb.CheckForDecommissioningNodesResponse{}
 		a.must(a.call("s3", "ann", hadoop.AdminProtocol, "checkForDecommissioningNodes", nothing(), left))
@@ -138,7 +138,7 @@ func TestLabelsFromRMAdminOutlastFiles(t *testing.T) {
 	expectLabels("of a whole host", "[[gpu] [gpu]]")
 	a.twice("replaceLabelsOnNodes", put(second, "spare"))
 
-	a.set("s1", config.SchedulerFile, config.Properties{"yarn.scheduler.capacity.root.default.accessible-node-labels": "gpu"})
+	a.set(config.SchedulerFile, config.Properties{"yarn.scheduler.capacity.root.default.accessible-node-labels": "gpu"})
 	must(a.admin.ApplyConfig(t.Context(), &apipb.ApplyConfigRequest{Properties: config.Default()}))
 	a.twice("refreshQueues", nothing())
 	expectLabels("after files that say nothing of them", "[[gpu] [spare]]")

@@ -49,6 +49,7 @@ func (clusterService) ApplyConfig(ctx context.Context, request *apipb.ApplyConfi
 				return err
 			}
 		}
+		warnings = append(warnings, properties.Lifted(s.State().Properties())...)
 		err := s.Configure(properties, cfg, callOf(ctx).Name)
 		reply.Version = s.State().LiveConfig().GetVersion()
 		return err
@@ -71,6 +72,7 @@ func (clusterService) DiffConfig(ctx context.Context, request *apipb.DiffConfigR
 	if err != nil {
 		return nil, err
 	}
+	warnings = append(warnings, properties.Lifted(fork.State().Properties())...)
 	diff, err := fork.Try(properties, cfg)
 	if err != nil {
 		return nil, err

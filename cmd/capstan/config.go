@@ -19,6 +19,7 @@ func configCommand() *cobra.Command {
 	return group("config", "Write, check, try, apply and roll back the queue configuration",
 		"capstan config init --queues a=50,b=30,c=20\ncapstan config apply capacity-scheduler.xml",
 		configInitCommand(),
+		configImportCommand(),
 		configCheckCommand(),
 		configShowCommand(),
 		reporting(&cobra.Command{
@@ -93,16 +94,7 @@ func configInitCommand() *cobra.Command {
 		Example: "capstan config init --queues a=50,b=30,c=20\ncapstan config init --queues eng=60,eng.ml=50,eng.etl=50,ops=40 -",
 		Args:    takes("[FILE]"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			path := argumentOr(args, "capacity-scheduler.xml")
-			if path == "-" {
-				_, err := os.Stdout.Write(properties.XML())
-				return err
-			}
-			if err := writeNewFile(path, properties.XML()); err != nil {
-				return err
-			}
-			output.Note(os.Stderr, "wrote %s; use it with `capstan config apply` or `capstan dev up --config`", path)
-			return nil
+			return writeConfig(argumentOr(args, config.SchedulerFile), properties)
 		},
 	}
 	cmd.Flags().Var(checked(&properties, "NAME=PERCENT,...", "default=100", config.Starter), "queues", "the queues, each with its share of its parent")

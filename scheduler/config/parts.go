@@ -52,6 +52,16 @@ func (p Properties) Over(live Properties) Properties {
 	return applied
 }
 
+// Lifted warns of each list that keeps somebody out now, and that the properties lack, as a scheduler's file alone does.
+func (p Properties) Lifted(live Properties) (warnings []string) {
+	for _, key := range []string{keyIncluded, keyExcluded, keyAdminACL} {
+		if _, kept := p[key]; !kept && live[key] != "" && live[key] != "*" {
+			warnings = append(warnings, key+" is no longer set, so it keeps nobody out; if that is not meant, apply the whole Hadoop configuration folder")
+		}
+	}
+	return warnings
+}
+
 // Exactly returns properties that take nothing from the live ones when they are applied.
 func (p Properties) Exactly() Properties {
 	exact := p.clone()

@@ -67,6 +67,20 @@ func (p *parser) explainUnread() {
 	}
 }
 
+// Knows reports whether a key is one of Hadoop's or Capstan's, for the cluster, a template or a queue that exists.
+func (c *Config) Knows(key string) bool {
+	q, setting := c.splitKey(key)
+	if q == nil {
+		_, found := lookUp(clusterKeys, key)
+		return found
+	}
+	if template, inner := cutTemplate(setting); template != "" {
+		setting = inner
+	}
+	_, found := lookUp(queueKeys, setting)
+	return found
+}
+
 func (p *parser) explainKnown(key string, k knownKey) {
 	if !k.changesNothing(p.properties[key]) {
 		p.note(k.notice, k.pattern, key)

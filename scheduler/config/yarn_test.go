@@ -73,5 +73,6 @@ func TestARefreshTakesOnlyItsPart(t *testing.T) {
 	files := &Source{Properties: settings(nested + keyIncluded + "=new;" + keyAddedLabels + "=stale=exclusive")}
 	expect(t, "queues", files.Refreshing(Queues, live).Properties, settings(nested+labels+keyExcluded+"=old;"+keyAdminACL+"=ann"))
 	expect(t, "hosts", files.Refreshing(HostLists, live).Properties, settings(twoLeaves+labels+keyIncluded+"=new;"+keyAdminACL+"=ann"))
+	expect(t, "lists that a whole apply would lift", len(files.Properties.Lifted(live)), 2)
 	expect(t, "admins", files.Refreshing(AdminACL, live).Properties, settings(twoLeaves+labels+keyExcluded+"=old"))
 }
