@@ -1,0 +1,84 @@
+package plan
+
+// Books are a driver's own record of what it holds. They are not safe for concurrent use.
+type Books[ID any] struct {
+	plan *Plan
+	free []Size
+	// windows has that of each node's label.
+	windows []*window[ID]
+	all     []*window[ID]
+
+	Granted, Released, OverCommits int64
+}
+
+// Held is one container.
+type Held[ID any] struct {
+	ID        ID
+	Node, App int32
+}
+
+type window[ID any] struct {
+	label  string
+	roomMB int64
+	filled bool
+	// held has the oldest first.
+	held []Held[ID]
+}
+
+// NewBooks starts with empty nodes.
+func NewBooks[ID any](p *Plan) *Books[ID] {
+	b, byLabel := &Books[ID]{plan: p}, map[string]*window[ID]{}
+	for _, node := range p.Nodes {
+		if byLabel[node.Label] == nil {
+			byLabel[node.Label] = &window[ID]{label: node.Label, roomMB: p.WindowMB[node.Label]}
+			b.all = append(b.all, byLabel[node.Label])
+		}
+		b.free, b.windows = append(b.free, node.Size), append(b.windows, byLabel[node.Label])
+	}
+	return b
+}
+
+// Grant takes in a container, and hands over those that it pushes out of the window.
+func (b *Books[ID]) Grant(c Held[ID], release func(Held[ID])) {
+	w := b.windows[c.Node]
+	if free := b.charge(c, -1); min(free.MemoryMB, free.VCores, free.GPUs) < 0 || b.plan.Apps[c.App].Label != w.label {
+		b.OverCommits++
+	}
+	for b.Granted, w.held = b.Granted+1, append(w.held, c); w.roomMB < 0; b.Released++ {
+		oldest := w.held[0]
+		w.held, w.filled = w.held[1:], true
+		b.charge(oldest, 1)
+		release(oldest)
+	}
+}
+
+func (b *Books[ID]) charge(c Held[ID], sign int64) *Size {
+	free, size := &b.free[c.Node], &b.plan.Apps[c.App].Size
+	free.MemoryMB, free.VCores, free.GPUs = free.MemoryMB+sign*size.MemoryMB, free.VCores+sign*size.VCores, free.GPUs+sign*size.GPUs
+	b.windows[c.Node].roomMB += sign * size.MemoryMB
+	return free
+}
+
+// Filled reports whether every window has overflowed.
+func (b *Books[ID]) Filled() bool {
+	for _, w := range b.all {
+		if !w.filled {
+			return false
+		}
+	}
+	return true
+}
+
+// HeldMB sums what is held by top-level queue.
+func (b *Books[ID]) HeldMB() map[string]int64 {
+	byApp, sums := make([]int64, len(b.plan.Apps)), map[string]int64{}
+	for _, w := range b.all {
+		for _, c := range w.held {
+			byApp[c.App] += b.plan.Apps[c.App].MemoryMB
+		}
+	}
+	for app, mb := range byApp {
+		sums[TopOf(b.plan.Apps[app].Queue)] += mb
+	}
+	return sums
+}
