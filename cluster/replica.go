@@ -20,7 +20,6 @@ import (
 	"capstan/fsm"
 	"capstan/proto/logpb"
 	"capstan/rpc"
-	"capstan/rpc/hadoop"
 )
 
 const (
@@ -131,8 +130,7 @@ func (r *replica) start(parts *closers) (err error) {
 		return err
 	}
 	r.api = rpc.NewServer(r, r.transport.stream.credentials(), r.Logger.Named("api"))
-	// Whichever replica leads answers for those whose Hadoop ports are open.
-	r.api.Gateway = hadoop.Serve
+	r.api.Gateway = newGateway()
 	r.reroute()
 
 	var workers sync.WaitGroup

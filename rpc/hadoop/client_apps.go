@@ -10,8 +10,8 @@ import (
 	"capstan/scheduler/state"
 )
 
-// maxListedDiagnostics keeps a list of ten thousand failed apps within what a reply can hold.
-const maxListedDiagnostics = 2 << 10
+// MaxListedDiagnostics keeps a list of ten thousand failed apps within what a reply can hold.
+const MaxListedDiagnostics = 2 << 10
 
 func (c Session) appReport(ctx context.Context, request *hadooppb.GetApplicationReportRequest) (*hadooppb.GetApplicationReportResponse, error) {
 	reply := &hadooppb.GetApplicationReportResponse{}
@@ -36,7 +36,7 @@ func (c Session) listApps(ctx context.Context, request *hadooppb.GetApplications
 	return reply, c.EachMatch(ctx, c.Leader, request, func(v view.View, app *state.App) bool {
 		if limit--; limit >= 0 {
 			report := v.App(app)
-			report.Diagnostics = new(scheduler.Clip(report.GetDiagnostics(), maxListedDiagnostics))
+			report.Diagnostics = new(scheduler.Clip(report.GetDiagnostics(), MaxListedDiagnostics))
 			reply.Applications = append(reply.Applications, report)
 		}
 		return limit > 0

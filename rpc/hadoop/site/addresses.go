@@ -140,6 +140,9 @@ func (s *Site) take(own manager, managers []manager, bindHost string) {
 	}
 	s.WebAddresses = []string{own.web()}
 	for _, m := range managers {
+		for _, a := range m.addresses {
+			s.Addresses = append(s.Addresses, net.JoinHostPort(a.host, a.port))
+		}
 		if m.id != own.id {
 			s.WebAddresses = append(s.WebAddresses, m.web())
 		}

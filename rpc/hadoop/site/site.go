@@ -39,7 +39,9 @@ type Site struct {
 	// These are the addresses to listen on.
 	Client, Master, Tracker, Admin, Web string
 	// WebAddresses has the host:port of every replica's web port as others reach it, its own first.
-	WebAddresses   []string
+	WebAddresses []string
+	// Addresses has all five of every replica.
+	Addresses      []string
 	Administration bool
 	// WebUser is who a web request is from if it names nobody.
 	WebUser string

@@ -122,9 +122,14 @@ func decodeProtobuf(data []byte) (*hadooppb.Credentials, error) {
 // Java's decoder takes either alphabet of base64, with or without padding and line breaks.
 var toURLAlphabet = strings.NewReplacer("+", "-", "/", "_", "=", "")
 
+// DecodeBase64 reads bytes as the REST API carries them.
+func DecodeBase64(text string) ([]byte, error) {
+	return base64.RawURLEncoding.DecodeString(toURLAlphabet.Replace(text))
+}
+
 // DecodeURLString reads a token as the REST API carries it.
 func DecodeURLString(text string) (*hadooppb.Token, error) {
-	data, err := base64.RawURLEncoding.DecodeString(toURLAlphabet.Replace(text))
+	data, err := DecodeBase64(text)
 	r := &reader{rest: data, err: err}
 	t := r.token()
 	if r.err != nil {
