@@ -52,20 +52,16 @@ func tellsServiceState(s shell) {
 		s.equal("state", s.yarn("rmadmin", "-getServiceState", s.ReplicaIDs()[0]), "active\n")
 		return
 	}
-	leader := s.Leader()
-	// A replica's rm-id and its name meet in its web address.
-	want := map[string]string{}
-	for _, server := range s.Servers() {
-		want[server.YarnHTTP] = "standby\n"
-		if server.Name == leader {
-			want[server.YarnHTTP] = "active\n"
+	for _, leader := range s.ReplicaIDs()[:2] {
+		s.makeLeader(leader)
+		for _, id := range s.ReplicaIDs() {
+			want := "standby\n"
+			if id == leader {
+				want = "active\n"
+			}
+			s.equal(id+" while "+leader+" leads", s.yarn("rmadmin", "-getServiceState", id), want)
 		}
 	}
-	got := map[string]string{}
-	for _, id := range s.ReplicaIDs() {
-		got["http://"+s.Setting("yarn.resourcemanager.webapp.address."+id)] = s.yarn("rmadmin", "-getServiceState", id)
-	}
-	s.equal("states", got, want)
 }
 
 func namesUnsupportedMethods(s shell) {

@@ -4,9 +4,7 @@ package yarn
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"capstan/test/hadoop/stock"
@@ -41,12 +39,19 @@ func TestFailover(t *testing.T) {
 		s.equal(fmt.Sprint("old executors in round ", round), executors[:len(before)], before)
 	}
 
-	for i, moment := range []string{asksForExecutor, launchesExecutor, addsExecutor} {
-		round, leader := i+2, s.server(s.Leader())
+	// Clients stay with the first replica that answers, so the leader is chosen: theirs, another, and theirs again.
+	ids := s.ReplicaIDs()
+	for i, kill := range []struct{ moment, leader, clientsMoveTo string }{
+		{asksForExecutor, ids[0], ids[1]},
+		{launchesExecutor, ids[2], ids[1]},
+		{addsExecutor, ids[1], ids[2]},
+	} {
+		round, leader := i+2, s.makeLeader(kill.leader)
 		survive(round, func() {
-			job.submit.Await("the master logged "+moment, func() bool { return strings.Count(job.masterLog("stderr"), moment) >= round })
+			job.submit.Await("the master logged "+kill.moment, func() bool { return strings.Count(job.masterLog("stderr"), kill.moment) >= round })
 			s.kill(leader)
 			// The other two must manage alone.
+			job.awaitClientsLog("Failing over to " + kill.clientsMoveTo)
 			job.awaitTasks(round)
 		})
 		s.restart(leader)
@@ -65,42 +70,19 @@ func TestFailover(t *testing.T) {
 	job.noticedNothing()
 }
 
-func (s shell) server(name string) stock.Server {
-	servers := s.Servers()
-	return servers[slices.IndexFunc(servers, func(server stock.Server) bool { return server.Name == name })]
-}
-
-func (s shell) kill(servers ...stock.Server) {
-	s.Helper()
-	for _, server := range servers {
-		if !server.Running || server.PID <= 0 {
-			s.Fatalf("%s is not running", server.Name)
-		}
-		s.check(syscall.Kill(server.PID, syscall.SIGKILL))
-	}
-	for _, server := range servers {
-		stock.Eventually(s, server.Name+" to be shown as dead", func() bool { return !s.server(server.Name).Running })
-	}
-}
-
-// restart starts the servers together, since none is ready without a majority.
-func (s shell) restart(servers ...stock.Server) {
-	s.Helper()
-	var starts []*stock.Process
-	for _, server := range servers {
-		starts = append(starts, s.Capstan("dev", "start", server.Name))
-	}
-	for _, start := range starts {
-		start.OK()
-	}
-}
-
 func (j sparkJob) clientLogs() map[string]string {
 	logs := map[string]string{"spark-submit": j.submit.Stderr(), "the master": j.masterLog("stderr")}
 	for _, node := range j.nodes {
 		logs[node.ID] = node.Stderr()
 	}
 	return logs
+}
+
+func (j sparkJob) awaitClientsLog(text string) {
+	j.Helper()
+	for who := range j.clientLogs() {
+		j.submit.Await(who+" logged "+text, func() bool { return strings.Contains(j.clientLogs()[who], text) })
+	}
 }
 
 func (j sparkJob) noticedNothing() {
