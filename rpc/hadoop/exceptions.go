@@ -37,6 +37,10 @@ func unsupported(what string) error {
 	return classed{fmt.Errorf("%w: Capstan does not support %s", scheduler.ErrInvalid, what), featureIsNotEnabled}
 }
 
+// unsupportedMethod is not IPC's own exception for that, which is an IOException: a client with several
+// ResourceManagers would try them in turn for 15 minutes before it told its user.
+func unsupportedMethod(name string) error { return unsupported("the method " + name) }
+
 func exceptionOf(err error) *ipc.Exception {
 	if exception, ok := errors.AsType[*ipc.Exception](err); ok {
 		return exception

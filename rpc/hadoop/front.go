@@ -77,7 +77,7 @@ func (f *Front) NewCall(ctx context.Context, user string, from netip.Addr) *apip
 func (f *Front) handle(ctx context.Context, in ipc.Call) ([]byte, error) {
 	m, known := protocols[in.Protocol][in.Method]
 	if !known {
-		return nil, ipc.NoSuchMethod(in.Protocol, in.Method)
+		return nil, exceptionOf(unsupportedMethod(in.Method))
 	}
 	if limit := cmp.Or(m.limit, usualRequest); len(in.Request) > limit {
 		return nil, exceptionOf(fmt.Errorf("a request to %s can have %d MiB, and this one has %d bytes", in.Method, limit>>20, len(in.Request)))

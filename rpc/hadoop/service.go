@@ -78,7 +78,7 @@ func NewSession(leader rpc.Leader, call *apipb.GatewayCall) Session {
 // Serve is the rpc.Gateway of Hadoop's protocols.
 func Serve(ctx context.Context, leader rpc.Leader, call *apipb.GatewayCall) (*apipb.GatewayReply, error) {
 	var reply proto.Message
-	err := ipc.NoSuchMethod(call.GetProtocol(), call.GetMethod())
+	err := unsupportedMethod(call.GetMethod())
 	if m := protocols[call.GetProtocol()][call.GetMethod()]; m.serve != nil {
 		reply, err = m.serve(ctx, NewSession(leader, call))
 	}

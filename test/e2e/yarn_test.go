@@ -139,7 +139,7 @@ func testYarnRefusals(c *yarnCluster) {
 		_, err = client.Report(c.ctx, id)
 		c.raises(err, "ApplicationNotFoundException")
 	}
-	c.raises(client.Call(c.ctx, "submitReservation", &hadooppb.GetNewApplicationRequest{}, &hadooppb.GetNewApplicationResponse{}), "RpcNoSuchMethodException", "submitReservation")
+	c.raises(client.Call(c.ctx, "submitReservation", &hadooppb.GetNewApplicationRequest{}, &hadooppb.GetNewApplicationResponse{}), "YARNFeatureNotEnabledException", "submitReservation")
 
 	id := c.submit(nil)
 	launch := c.nextLaunch()
