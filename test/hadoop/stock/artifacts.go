@@ -1,10 +1,12 @@
 package stock
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -21,7 +23,16 @@ var HadoopClassPath = filepath.Join(hadoopHome, "apps.jar") + ":" + filepath.Joi
 var SparkJobs = filepath.Join(sparkHome, "apps.jar")
 
 // fetch has Maven download Apache's jars and build the applications, unless nothing has changed since it last did.
-func fetch() error {
+func fetch() (err error) {
+	// Several test packages may start at once.
+	lock, err := os.Open(inApps("pom.xml"))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
 	stamp := inApps("target", "built")
 	if built, err := os.Stat(stamp); err == nil {
 		if changed, err := changedSince(built.ModTime()); err != nil || !changed {

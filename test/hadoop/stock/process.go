@@ -57,7 +57,7 @@ func (c *Cluster) start(name string, cmd *exec.Cmd) *Process {
 	return p
 }
 
-// Stop asks the process to end, which makes a NodeManager end its containers, and then insists.
+// Stop asks the process to end, which makes a NodeManager end its containers, and soon insists: it would idle for 10 s more.
 func (p *Process) Stop() {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It has often ended.
 	insist := time.AfterFunc(4*time.Second, func() { _ = p.cmd.Process.Kill() })

@@ -2,6 +2,7 @@
 // Hadoop's own ResourceManager in charge. It needs Linux, JDK 17, Maven and iproute2.
 //
 // A test package calls Main from its TestMain, and each test starts a Cluster. Start with cluster.go.
+// Run such tests with -count=1, since `go test` cannot tell that they depend on the sources of capstan.
 package stock
 
 import (
