@@ -1,6 +1,7 @@
 package dev
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -59,13 +60,15 @@ func (c *Cluster) writeHadoopFolder(given string) error {
 	for name, settings := range files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), settings.XML(), 0o600))
 	}
-	exclude, openErr := os.OpenFile(filepath.Join(dir, excludeFile), os.O_CREATE, 0o600)
-	if err = errors.Join(err, openErr); err != nil {
+	if _, missing := os.Stat(filepath.Join(dir, excludeFile)); missing != nil {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, excludeFile), nil, 0o600))
+	}
+	if err != nil {
 		return err
 	}
 	// A server's last words would be only the last of the blockers.
 	findings, err := site.Check(dir)
-	return errors.Join(err, findings.Err(), exclude.Close())
+	return cmp.Or(err, findings.Err())
 }
 
 func (f hadoopFiles) define(key string) bool {

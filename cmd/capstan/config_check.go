@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -68,5 +67,5 @@ func checkConfig(path string) (configFile, error) {
 	file.warnings = append(slices.DeleteFunc(file.warnings, func(warning string) bool {
 		return slices.ContainsFunc(move.Blockers, func(b site.Blocker) bool { return strings.Contains(warning, ": "+b.Key+": ") })
 	}), move.Warnings...)
-	return file, errors.Join(err, move.Err())
+	return file, slices.Concat(config.ProblemsOf(move.Err()), config.ProblemsOf(err)).Err()
 }

@@ -66,7 +66,7 @@ func (p *parser) readHostLists() {
 			continue
 		}
 		if err := p.unreadLists[list.pathKey]; err != nil {
-			p.problems.add(position{}, "%v", err)
+			p.problems.add(position{}, "%s", ProblemsOf(err)[0])
 		} else {
 			p.refuse(list.pathKey, "names a file, which a cluster cannot read; use `capstan config apply`, or list the hosts in %s", list.key)
 		}

@@ -37,7 +37,7 @@ func (l *loader) inlineHosts(s *Source) {
 			if !errors.Is(err, ErrInvalid) {
 				err = invalidAt(at, "%v; create it, empty if need be, or correct %s", err, list.pathKey)
 			}
-			s.unreadLists[list.pathKey] = errors.New(strings.TrimPrefix(err.Error(), ErrInvalid.Error()+": "))
+			s.unreadLists[list.pathKey] = err
 			continue
 		}
 		delete(s.Properties, list.pathKey)
@@ -50,14 +50,14 @@ func (l *loader) inlineHosts(s *Source) {
 	}
 }
 
-// readHosts tells the two forms apart by the file's name, as Hadoop does.
+// readHosts tells the two forms apart by the file's name, as Hadoop does. An empty file lists nobody in either.
 func (l *loader) readHosts(file string) (hostEntries, error) {
 	data, err := l.readFile(file)
 	if err != nil {
 		return nil, err
 	}
 	hosts := hostEntries{}
-	if strings.HasSuffix(strings.ToLower(file), ".xml") {
+	if strings.HasSuffix(strings.ToLower(file), ".xml") && len(bytes.TrimSpace(data)) > 0 {
 		return hosts, l.readXML(file, data, func(d *document, _ xml.StartElement) error { return d.readHostElements(hosts) })
 	}
 	return hosts, eachLine(file, data, func(at position, words []string) error {

@@ -24,7 +24,7 @@ func TestPlainHostLists(t *testing.T) {
 	for node, want := range map[[2]string]bool{{"a", ""}: true, {"x", "10.0.0.1"}: true, {"b", ""}: false, {"c", ""}: false, {"e", "10.0.0.2"}: false} {
 		expect(t, fmt.Sprint(node), cfg.AdmitsHost(node[0], node[1]), want)
 	}
-	empty := withLists(t, "# nobody yet\n", "out", "").Properties
+	empty := withLists(t, "# nobody yet\n", "out.xml", "\n").Properties
 	expect(t, "empty lists", empty, settings(twoLeaves))
 	expect(t, "admit all", parsed(t, empty).AdmitsHost("x", ""), true)
 }

@@ -68,16 +68,35 @@ func (m *messages) list() []string {
 	return m.lines
 }
 
-func (m *messages) err() error {
-	switch lines := m.list(); len(lines) {
-	case 0:
-		return nil
-	case 1:
-		return fmt.Errorf("%w: %s", ErrInvalid, lines[0])
-	default:
-		return fmt.Errorf("%w:\n  %s", ErrInvalid, strings.Join(lines, "\n  "))
+func (m *messages) err() error { return Problems(m.list()).Err() }
+
+// Problems are what is wrong with a configuration, one to a line. As an error they wrap ErrInvalid.
+type Problems []string
+
+// ProblemsOf returns those that an error of this package tells of.
+func ProblemsOf(err error) Problems {
+	if problems, listed := errors.AsType[Problems](err); listed || err == nil {
+		return problems
 	}
+	return Problems{strings.TrimPrefix(err.Error(), ErrInvalid.Error()+": ")}
 }
+
+// Err returns nil if there are none.
+func (p Problems) Err() error {
+	if len(p) == 0 {
+		return nil
+	}
+	return p
+}
+
+func (p Problems) Error() string {
+	if len(p) == 1 {
+		return fmt.Sprintf("%v: %s", ErrInvalid, p[0])
+	}
+	return fmt.Sprintf("%v:\n  %s", ErrInvalid, strings.Join(p, "\n  "))
+}
+
+func (Problems) Unwrap() error { return ErrInvalid }
 
 // shown makes text from a file safe to put in a one-line message.
 func shown(text string) string {

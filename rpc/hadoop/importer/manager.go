@@ -37,7 +37,7 @@ func newManager(address, user string) (*manager, error) {
 	// An address from a browser leads to one of its pages.
 	before, _, _ := strings.Cut(base.Path+"/", "/ws/v1/")
 	base.Path, _, _ = strings.Cut(before+"/", "/cluster/")
-	base.RawPath, base.Fragment = "", ""
+	base.Path, base.RawPath, base.Fragment = strings.TrimRight(base.Path, "/"), "", ""
 	return &manager{base, user}, nil
 }
 

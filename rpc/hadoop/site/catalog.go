@@ -34,6 +34,7 @@ var blockers = []feature{
 	lacks("hadoop.security.saslproperties.resolver.class", "calls would be neither signed nor encrypted; remove it, "+stay, "SaslPropertiesResolver"),
 	lacks("hadoop.security.sasl.mechanism", "tokens work only with DIGEST-MD5; remove it, "+stay, "DIGEST-MD5"),
 	lacks("hadoop.security.secret-manager.key-generator.algorithm", "tokens are signed with HmacSHA1, and NodeManagers would reject them; remove it, "+stay, "HmacSHA1"),
+	lacks("hadoop.security.secret-manager.key-length", "the keys that sign tokens have 256 bits; remove it, "+stay, "64", "128", "160", "192", "256"),
 	lacks("yarn.authorization-provider", "only the ACLs in these files would be checked; put its rules there, and remove it", "ConfiguredYarnAuthorizer"),
 	lacks("yarn.scheduler.configuration.mutation.acl-policy.class", "changes of queues would be checked against yarn.admin.acl alone; remove it", "DefaultConfigurationMutationACLPolicy"),
 

@@ -23,14 +23,11 @@ type Blocker struct{ Key, Message string }
 
 // Err lists the blockers, if there are any.
 func (f *Findings) Err() error {
-	if len(f.Blockers) == 0 {
-		return nil
-	}
-	var list strings.Builder
+	var problems config.Problems
 	for _, b := range f.Blockers {
-		list.WriteString("\n  " + b.Message)
+		problems = append(problems, b.Message)
 	}
-	return fmt.Errorf("%w: Capstan cannot stand in for this ResourceManager:%s", config.ErrInvalid, &list)
+	return problems.Err()
 }
 
 // A reader goes on after a bad value, so that one run finds every blocker.
