@@ -62,6 +62,7 @@ lint: $(GOLANGCI_LINT) $(GENERATORS)
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
 	$(GO) mod tidy -diff
+	cd test/bench/yunikorn && $(GOLANGCI_LINT) run ./... && $(GO) mod tidy -diff
 	GOOS=darwin $(GO) build -o /dev/null ./cmd/capstan
 	@echo "checking that the generated code is up to date"
 	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(GENERATE) --output "$$fresh" && \
