@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
@@ -39,6 +41,18 @@ func (s *Scheduler) Queues(label string) ([]QueueReport, error) {
 	return reports, nil
 }
 
+// Partitions lists their labels, sorted: the default partition's, those that the configuration names, and those that only nodes have.
+func (s *Scheduler) Partitions() []string {
+	labels := append([]string{""}, s.config.Labels...)
+	for _, p := range s.partitions {
+		if len(p.shapes) > 0 {
+			labels = append(labels, p.label)
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
+}
+
 // mainKind is the kind of node for which a figure is given that cannot be added up.
 func (s *Scheduler) mainKind(label string) state.Kind {
 	if s.hasNodes(state.NodeManagers, label) {
@@ -47,10 +61,9 @@ func (s *Scheduler) mainKind(label string) state.Kind {
 	return state.Agents
 }
 
-func (s *Scheduler) queuesIn(p *partition) []QueueReport {
-	shares := make([]*share, len(s.config.Queues))
-	entitlements := s.divide(s.config, p)
-	reports := make([]QueueReport, len(shares))
+// peekShares returns each queue's share of a partition, with stand-ins for those that the index lacks. It only reads.
+func (s *Scheduler) peekShares(p *partition) ([]*share, []config.Entitlement) {
+	shares, entitlements := make([]*share, len(s.config.Queues)), s.divide(s.config, p)
 	for i, settings := range s.config.Queues {
 		q := s.queues[settings.Path]
 		if shares[i] = q.shareIn(p); shares[i] == nil {
@@ -60,9 +73,17 @@ func (s *Scheduler) queuesIn(p *partition) []QueueReport {
 			}
 			shares[i] = s.newShare(q, p, parent, entitlements[i])
 		}
-		sh := shares[i]
+	}
+	return shares, entitlements
+}
+
+func (s *Scheduler) queuesIn(p *partition) []QueueReport {
+	shares, entitlements := s.peekShares(p)
+	reports := make([]QueueReport, len(shares))
+	for i, sh := range shares {
+		q := sh.queue
 		reports[i] = QueueReport{
-			Queue: settings, State: q.state(), Due: entitlements[i], Guaranteed: sh.guarantee, Maximum: entitlements[i].Maximum,
+			Queue: q.Queue, State: q.state(), Due: entitlements[i], Guaranteed: sh.guarantee, Maximum: entitlements[i].Maximum,
 			Used: sh.used, Reserved: sh.reserved, PendingContainers: sh.pending,
 		}
 		if q.Leaf() {

@@ -31,7 +31,7 @@ var adminMethods = map[string]method{
 
 	"refreshNodes":                 {prepare: readingFiles(config.HostLists), serve: served(Session.refreshNodes).serve},
 	"checkForDecommissioningNodes": served(Session.listDecommissioning),
-	"updateNodeResource":           served(Session.resizeNodes),
+	"updateNodeResource":           served(Session.ResizeNodes),
 
 	"addToClusterNodeLabels":      served(Session.AddLabels),
 	"removeFromClusterNodeLabels": served(Session.RemoveLabels),

@@ -47,7 +47,8 @@ func (c Session) listDecommissioning(ctx context.Context, _ *hadooppb.CheckForDe
 	})
 }
 
-func (c Session) resizeNodes(ctx context.Context, request *hadooppb.UpdateNodeResourceRequest) (*hadooppb.UpdateNodeResourceResponse, error) {
+// ResizeNodes overrides what NodeManagers have declared as their size.
+func (c Session) ResizeNodes(ctx context.Context, request *hadooppb.UpdateNodeResourceRequest) (*hadooppb.UpdateNodeResourceResponse, error) {
 	return &hadooppb.UpdateNodeResourceResponse{}, c.Administer(ctx, func(v view.View) (err error) {
 		changes := request.GetNodeResourceMap()
 		sizes := make([]resource.Amounts, len(changes))

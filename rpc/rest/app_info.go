@@ -23,10 +23,11 @@ var deselectable = []string{"resourceRequests", "timeouts", "appNodeLabelExpress
 type detail struct {
 	without           map[string]bool
 	diagnostics, asks int
+	clusterID         string
 }
 
 func (c call) detail(diagnostics, asks int) (detail, error) {
-	d := detail{without: map[string]bool{}, diagnostics: diagnostics, asks: asks}
+	d := detail{without: map[string]bool{}, diagnostics: diagnostics, asks: asks, clusterID: c.variable(clusterIDHeader)}
 	for _, name := range c.list("deSelects") {
 		at := slices.IndexFunc(deselectable, func(known string) bool { return strings.EqualFold(known, name) })
 		if at < 0 {
@@ -44,7 +45,7 @@ func appInfo(v view.View, app *state.App, report *hadooppb.ApplicationReport, d 
 		{"id", id.String()}, {"user", report.GetUser()}, {"name", report.GetName()}, {"queue", report.GetQueue()},
 		{"state", appStates.name(report.GetYarnApplicationState())}, {"finalStatus", finalStatuses.name(report.GetFinalApplicationStatus())},
 		{"progress", 100 * report.GetProgress()}, {"trackingUI", ui}, {"trackingUrl", unlessEmpty(link)},
-		{"diagnostics", scheduler.Clip(report.GetDiagnostics(), d.diagnostics)}, {"clusterId", v.State().Founded},
+		{"diagnostics", scheduler.Clip(report.GetDiagnostics(), d.diagnostics)}, {"clusterId", v.State().Founded}, {"rmClusterId", unlessEmpty(d.clusterID)},
 		{"applicationType", report.GetApplicationType()}, {"applicationTags", strings.Join(report.GetApplicationTags(), ",")}, {"priority", app.Priority},
 		{"startedTime", report.GetStartTime()}, {"launchTime", report.GetLaunchTime()}, {"finishedTime", report.GetFinishTime()},
 		{"elapsedTime", elapsed(v, report.GetStartTime(), report.GetFinishTime())},
@@ -131,10 +132,11 @@ func askRows(v view.View, app *state.App, limit int) (rows []object) {
 }
 
 func appUsages(v view.View, app *state.App) (all usages) {
-	none := sizeOf(v, resource.Vector{})
+	sized := func(amounts resource.Vector) size { return sizeOf(v, amounts) }
+	none := sized(nothing)
 	for _, part := range v.PartsOf(app) {
-		u := usageOf(v, part.Label, part.Load)
-		u.masters = &masterUsage{used: sizeOf(v, part.Masters), limit: none, userLimit: none}
+		u := usageOf(sized, part)
+		u.masters = &masterUsage{used: sized(part.Masters), limit: none, userLimit: none}
 		all = append(all, u)
 	}
 	return all

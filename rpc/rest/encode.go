@@ -92,6 +92,14 @@ func (e encoder) json(value any) {
 	}
 }
 
+func jsonText(value any) string {
+	var text strings.Builder
+	e := encoder{bufio.NewWriter(&text)}
+	e.json(value)
+	_ = e.Flush() // Nothing can fail in writing to memory.
+	return text.String()
+}
+
 func jsonList[T any](e encoder, items []T) {
 	e.put("[")
 	for i, item := range items {

@@ -18,10 +18,13 @@ const Protocol = "http"
 
 // A call's headers are these, and the variables of its path.
 const (
-	queryHeader   = "query"
-	formatHeader  = "accept"
-	bodyHeader    = "content-type"
-	haStateHeader = "ha-state"
+	queryHeader  = "query"
+	formatHeader = "accept"
+	bodyHeader   = "content-type"
+	// These tell of the replica that was called.
+	haStateHeader    = "ha-state"
+	clusterIDHeader  = "cluster-id"
+	clientPortHeader = "client-port"
 )
 
 // maxLongReplies bounds the memory of the lists that are being put together.
@@ -74,12 +77,12 @@ func (c call) read(ctx context.Context, work func(view.View) error) error {
 	return c.Read(ctx, c.Leader, work)
 }
 
-// variable returns a part of the path.
+// variable returns a part of the path, or another of the headers.
 func (c call) variable(name string) string { return c.request.GetHeaders()[name] }
 
 // body decodes the request's.
 func (c call) body() (*element, error) {
-	return decode(c.request.GetHeaders()[bodyHeader], c.request.GetRequest())
+	return decode(c.variable(bodyHeader), c.request.GetRequest())
 }
 
 func (c call) link(path string) string { return "http://" + c.Web + path }

@@ -2,10 +2,12 @@ package rest
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"capstan/proto/hadooppb"
 	"capstan/rpc/hadoop/view"
+	"capstan/scheduler"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
@@ -37,7 +39,7 @@ func (c call) describeNode(ctx context.Context, describe func(view.View, *state.
 			n = agent
 		}
 		if n == nil {
-			return notFound.with("there is no node %.300q; see %s/nodes", view.NodeName(id), api)
+			return fmt.Errorf("%w: there is no node %.300q; see %s/nodes", scheduler.ErrNotFound, view.NodeName(id), api)
 		}
 		answer = describe(v, n)
 		return nil
@@ -49,24 +51,25 @@ func (c call) oneNode(ctx context.Context) (reply, error) {
 	return c.describeNode(ctx, func(v view.View, n *state.Node) reply { return wrapped("node", nodeInfo(v, n)) })
 }
 
-// present holds for a node that is still in touch, and so has a web address.
+// present holds for a node that is still in touch.
 func present(report *hadooppb.NodeReport) bool {
 	return view.NodeCounts{report.GetNodeState(): 1}.Present() > 0
 }
 
+func webAddress(n *state.Node, report *hadooppb.NodeReport) string {
+	return choose(present(report) && n.Kind == state.NodeManagers, report.GetHttpAddress(), "")
+}
+
 func nodeInfo(v view.View, n *state.Node) object {
 	report := view.Node(v.Scheduler, n)
-	total, used, available, web := size{report.GetCapability()}, size{}, size{}, ""
+	total, used, available := size{report.GetCapability()}, size{}, size{}
 	if n.Running() {
 		used, available = size{report.GetUsed()}, sizeOf(v, n.Capacity.Sub(state.WithCores(n.Capacity.Sub(n.Free), int64(n.Containers()))))
 	}
-	if present(report) && n.Kind == state.NodeManagers {
-		web = report.GetHttpAddress()
-	}
 	whole, containers := report.GetNodeUtilization(), report.GetContainersUtilization()
 	return object{
-		{"rack", report.GetRackName()}, {"state", nodeStates.name(report.GetNodeState())}, {"id", view.NodeName(report.GetNodeId())},
-		{"nodeHostName", report.GetNodeId().GetHost()}, {"nodeHTTPAddress", web}, {"lastHealthUpdate", report.GetLastHealthReportTime()},
+		{"rack", report.GetRackName()}, {"state", nodeStates.name(report.GetNodeState())}, {"id", nodeID(n)},
+		{"nodeHostName", report.GetNodeId().GetHost()}, {"nodeHTTPAddress", webAddress(n, report)}, {"lastHealthUpdate", report.GetLastHealthReportTime()},
 		{"version", versionOf(n)}, {"healthReport", report.GetHealthReport()}, {"numContainers", report.GetNumContainers()},
 		{"usedMemoryMB", used.GetMemory()}, {"availMemoryMB", available.GetMemory()},
 		{"usedVirtualCores", used.GetVirtualCores()}, {"availableVirtualCores", available.GetVirtualCores()},
@@ -95,4 +98,24 @@ func percent[T int32 | int64 | float32](part T, whole int64) float32 {
 		return 0
 	}
 	return 100 * float32(part) / float32(whole)
+}
+
+func (c call) resizeNode(ctx context.Context) (reply, error) {
+	id, err := parseNodeID(c.variable("node"))
+	if err != nil {
+		return reply{}, err
+	}
+	body, err := c.body()
+	if err != nil {
+		return reply{}, err
+	}
+	body = body.inside("resourceOption")
+	option := &hadooppb.ResourceOption{Resource: resourceOf(body.first("resource")), OverCommitTimeout: body.integer("overCommitTimeout")}
+	if body.of.fault != nil {
+		return reply{}, body.of.fault
+	}
+	if _, err := c.ResizeNodes(ctx, &hadooppb.UpdateNodeResourceRequest{NodeResourceMap: []*hadooppb.NodeResourceMap{{NodeId: id, ResourceOption: option}}}); err != nil {
+		return reply{}, err
+	}
+	return c.describeNode(ctx, func(v view.View, n *state.Node) reply { return wrapped("resourceInfo", sizeOf(v, n.Capacity).object()) })
 }

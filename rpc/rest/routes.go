@@ -22,7 +22,7 @@ type route struct {
 }
 
 // pathVariables are all that the patterns have.
-var pathVariables = []string{"app", "attempt", "container", "type", "command", "node", "queue"}
+var pathVariables = []string{"app", "attempt", "container", "type", "command", "node"}
 
 // routes is keyed by the patterns of http.ServeMux.
 var routes = map[string]route{
@@ -30,10 +30,32 @@ var routes = map[string]route{
 	"GET /cluster":           {serve: call.appsPage},
 	"GET /cluster/apps":      {serve: call.appsPage},
 	"GET /cluster/app/{app}": {serve: call.appPage},
+	"GET /isActive":          {serve: call.isActive},
+	"GET /jmx":               {serve: call.jmx, long: true},
 	findMasterRoute:          {serve: call.findMaster, foreignQuery: true},
 
-	"GET " + api + "/nodes":        {serve: call.listNodes, long: true},
-	"GET " + api + "/nodes/{node}": {serve: call.oneNode},
+	"GET " + api:                               {serve: call.info},
+	"GET " + api + "/info":                     {serve: call.info},
+	"GET " + api + "/metrics":                  {serve: call.metrics},
+	"GET " + api + "/scheduler":                {serve: call.queueTree, long: true},
+	"GET " + api + "/scheduler-conf":           {serve: call.queueSettings, long: true},
+	"PUT " + api + "/scheduler-conf":           {serve: call.changeQueues},
+	"POST " + api + "/scheduler-conf/validate": {serve: call.validateQueues, long: true},
+	"GET " + api + "/scheduler-conf/version":   {serve: call.settingsVersion},
+
+	"GET " + api + "/get-node-labels":         {serve: call.listLabels},
+	"GET " + api + "/get-rm-node-labels":      {serve: call.listPartitions},
+	"GET " + api + "/get-node-to-labels":      {serve: call.labelsByNode, long: true},
+	"GET " + api + "/label-mappings":          {serve: call.nodesByLabel, long: true},
+	"POST " + api + "/add-node-labels":        {serve: call.addLabels},
+	"POST " + api + "/remove-node-labels":     {serve: call.removeLabels},
+	"POST " + api + "/replace-node-to-labels": {serve: call.labelNodes},
+
+	"GET " + api + "/nodes/{node}/get-labels":      {serve: call.labelsOfNode},
+	"POST " + api + "/nodes/{node}/replace-labels": {serve: call.labelNode},
+	"POST " + api + "/nodes/{node}/resource":       {serve: call.resizeNode},
+	"GET " + api + "/nodes":                        {serve: call.listNodes, long: true},
+	"GET " + api + "/nodes/{node}":                 {serve: call.oneNode},
 
 	"GET " + api + "/apps":                  {serve: call.listApps, long: true},
 	"GET " + api + "/appstatistics":         {serve: call.appStatistics},
@@ -67,6 +89,8 @@ var unsupported = map[string]string{
 	api + "/scheduler/logs":            "use `capstan raft log`",
 	api + "/scheduler-conf/format":     "use `capstan config apply`",
 	api + "/scheduler-overview":        "use " + api + "/scheduler",
+	api + "/queues":                    "use the queueAcls of " + api + "/scheduler",
+	api + "/userinfo":                  "the user is whoever user.name names",
 	"/conf":                            "a server's files may hold secrets; use " + api + "/scheduler-conf",
 	"/prom":                            "use /jmx",
 }

@@ -123,7 +123,9 @@ func (s *Server) callOf(r *http.Request, pattern string) (*apipb.GatewayCall, er
 	}
 	request := s.NewCall(r.Context(), user, from.Addr())
 	request.Protocol, request.Method = Protocol, pattern
-	request.Headers = map[string]string{queryHeader: r.URL.RawQuery, formatHeader: formatOf(r), bodyHeader: r.Header.Get("Content-Type")}
+	request.Headers = map[string]string{
+		queryHeader: r.URL.RawQuery, formatHeader: formatOf(r), bodyHeader: r.Header.Get("Content-Type"), clusterIDHeader: s.Site.ClusterID, clientPortHeader: s.Site.Client,
+	}
 	for _, name := range pathVariables {
 		request.Headers[name] = r.PathValue(name)
 	}

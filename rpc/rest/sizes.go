@@ -8,6 +8,8 @@ import (
 	"capstan/scheduler/resource"
 )
 
+var nothing resource.Vector
+
 // size is written as Hadoop's ResourceInfo.
 type size struct{ *hadooppb.Resource }
 
@@ -39,7 +41,7 @@ func (s size) object() object {
 }
 
 // entry is how Hadoop writes one pair of a map.
-func entry(key string, value any) object { return object{{"key", key}, {"value", value}} }
+func entry(key, value any) object { return object{{"key", key}, {"value", value}} }
 
 // usage is what a queue, a user or an app has of one partition.
 type usage struct {
@@ -51,8 +53,8 @@ type usage struct {
 
 type masterUsage struct{ used, limit, userLimit size }
 
-func usageOf(v view.View, label string, load view.Load) usage {
-	return usage{label: label, used: sizeOf(v, load.Allocated), reserved: sizeOf(v, load.Reserved), pending: sizeOf(v, load.Pending)}
+func usageOf(sized func(resource.Vector) size, part view.Part) usage {
+	return usage{label: part.Label, used: sized(part.Held()), reserved: sized(part.Reserved), pending: sized(part.Pending)}
 }
 
 // usages is written as Hadoop's ResourcesInfo.

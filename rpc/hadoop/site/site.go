@@ -36,6 +36,8 @@ type Options struct {
 type Site struct {
 	// ID is its rm-id, or empty without HA.
 	ID string
+	// ClusterID is yarn.resourcemanager.cluster-id, which only labels replies.
+	ClusterID string
 	// These are the addresses to listen on.
 	Client, Master, Tracker, Admin, Web string
 	// WebAddresses has the host:port of every replica's web port as others reach it, its own first.
@@ -62,7 +64,7 @@ func Load(folder string, options Options) (*Site, error) {
 		return nil, err
 	}
 	s := &Site{
-		Administration: options.Administration, WebUser: cmp.Or(r.Get(keyWebUser).Value, "dr.who"),
+		Administration: options.Administration, WebUser: cmp.Or(r.Get(keyWebUser).Value, "dr.who"), ClusterID: r.Get(rm + "cluster-id").Value,
 		folder: r.folder, allowed: options.Allowed, logger: options.Logger,
 	}
 	if s.logger == nil {

@@ -9,6 +9,7 @@ import (
 	"capstan/proto/hadooppb"
 	"capstan/proto/logpb"
 	"capstan/scheduler"
+	"capstan/scheduler/config"
 	"capstan/scheduler/ids"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
@@ -58,12 +59,16 @@ func Priority(priority int32) *hadooppb.Priority { return &hadooppb.Priority{Pri
 
 // Resource puts a size on the wire. It names only the types that Hadoop's configuration declares, since clients warn of any other.
 func Resource(s *scheduler.Scheduler, size resource.Vector) *hadooppb.Resource {
+	return resourceIn(s.Config(), s.State().Types, size)
+}
+
+func resourceIn(cfg *config.Config, types resource.Types, size resource.Vector) *hadooppb.Resource {
 	size = size.Max(resource.Vector{})
 	r := &hadooppb.Resource{Memory: new(size[resource.Memory]), VirtualCores: new(int32(min(size[resource.VCores], math.MaxInt32)))}
 	// Hadoop reads memory and cores from their own fields alone.
-	for _, name := range s.Config().YARN.ResourceTypes[resource.VCores+1:] {
+	for _, name := range cfg.YARN.ResourceTypes[resource.VCores+1:] {
 		r.ResourceValueMap = append(r.ResourceValueMap, &hadooppb.ResourceInformation{
-			Key: &name, Value: new(s.State().Types.Amounts(size)[name]), Units: new(""), Type: hadooppb.ResourceTypes_COUNTABLE.Enum(),
+			Key: &name, Value: new(types.Amounts(size)[name]), Units: new(""), Type: hadooppb.ResourceTypes_COUNTABLE.Enum(),
 		})
 	}
 	return r

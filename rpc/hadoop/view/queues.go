@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"capstan/proto/hadooppb"
 	"capstan/scheduler"
@@ -51,51 +52,71 @@ func ratio(part, whole float32) float32 {
 }
 
 // Available is what a queue could still be given within its guarantee.
-func (s *Standing) Available(tally *Tally) resource.Vector {
-	used := s.Used
-	used[resource.VCores] = max(used[resource.VCores], tally.Allocated[resource.VCores])
-	return s.Guaranteed.Minus(used)
+func (s *Standing) Available(load Load) resource.Vector {
+	return s.Guaranteed.Minus(load.Held())
 }
 
-// queueSurvey holds all that reports on queues are made from.
-type queueSurvey struct {
-	View
-	tallies Tallies
-	// standings is keyed by label.
-	standings map[string]map[*config.Queue]*Standing
+// Survey holds all that reports on queues are made from. It stays good after the scheduler is unlocked.
+type Survey struct {
+	Config *config.Config
+	Types  resource.Types
+	// Labels starts with the default partition's, and Standings is keyed by them.
+	Labels    []string
+	Standings map[string]map[*config.Queue]*Standing
+	Tallies   Tallies
+}
+
+// Survey looks at every queue in every partition.
+func (v View) Survey() (survey *Survey, err error) {
+	survey = &Survey{
+		Config: v.Config(), Types: slices.Clone(v.State().Types), Labels: v.Partitions(), Standings: map[string]map[*config.Queue]*Standing{}, Tallies: v.Tally(),
+	}
+	for _, label := range survey.Labels {
+		if survey.Standings[label], err = v.Standings(label); err != nil {
+			return nil, err
+		}
+	}
+	return survey, nil
+}
+
+// Resource puts a size on the wire.
+func (survey *Survey) Resource(size resource.Vector) *hadooppb.Resource {
+	return resourceIn(survey.Config, survey.Types, size)
 }
 
 // Queue reports on a queue, and on those up to some levels below it.
 func (v View) Queue(q *config.Queue, levels int) (*hadooppb.QueueInfo, error) {
-	survey := queueSurvey{View: v, tallies: v.Tally(), standings: map[string]map[*config.Queue]*Standing{}}
-	for _, label := range append([]string{""}, v.Config().Labels...) {
-		var err error
-		if survey.standings[label], err = v.Standings(label); err != nil {
-			return nil, err
-		}
+	survey, err := v.Survey()
+	if err != nil {
+		return nil, err
 	}
 	return survey.info(q, levels), nil
 }
 
-func (survey queueSurvey) info(q *config.Queue, levels int) *hadooppb.QueueInfo {
-	own, preemption := survey.standings[""][q], survey.Config().Preemption
+// Shields reports whether a queue is safe from preemption by others, and from that within itself.
+func (survey *Survey) Shields(q *config.Queue) (fromOthers, within bool) {
+	preemption := survey.Config.Preemption
+	return !preemption.Enabled || q.NoPreemption, !preemption.Enabled || !preemption.IntraQueue.Enabled || q.NoIntraQueuePreemption
+}
+
+func (survey *Survey) info(q *config.Queue, levels int) *hadooppb.QueueInfo {
+	own := survey.Standings[""][q]
+	fromOthers, within := survey.Shields(q)
 	info := &hadooppb.QueueInfo{
 		QueueName: &q.Name, QueuePath: &q.Path, SchedulerType: new("CapacityScheduler"), State: new(hadooppb.QueueState(hadooppb.QueueState_value["Q_"+own.State])),
 		Capacity: &own.Capacity, MaximumCapacity: &own.MaximumCapacity, CurrentCapacity: &own.UsedCapacity, Weight: new(cmp.Or(q.CapacityWeight(""), -1)),
 		AccessibleNodeLabels: AccessibleLabels(q), MaxParallelApps: new(int32(min(q.MaxParallelApps, math.MaxInt32))),
-		PreemptionDisabled:           new(!preemption.Enabled || q.NoPreemption),
-		IntraQueuePreemptionDisabled: new(!preemption.Enabled || !preemption.IntraQueue.Enabled || q.NoIntraQueuePreemption),
-		QueueStatistics:              statistics(own, survey.tallies.Of(q.Path)),
+		PreemptionDisabled: &fromOthers, IntraQueuePreemptionDisabled: &within, QueueStatistics: statistics(own, survey.Tallies.Of(q.Path)),
 	}
 	if q.DefaultLabel != "" {
 		info.DefaultNodeLabelExpression = &q.DefaultLabel
 	}
-	for _, label := range append([]string{""}, survey.Config().Labels...) {
-		if s := survey.standings[label][q]; q.Accessible(label) {
+	for _, label := range append([]string{""}, survey.Config.Labels...) {
+		if s := survey.Standings[label][q]; q.Accessible(label) {
 			info.QueueConfigurationsMap = append(info.QueueConfigurationsMap, &hadooppb.QueueConfigurationsMap{PartitionName: &label, QueueConfigurations: &hadooppb.QueueConfigurations{
 				Capacity: &s.Capacity, AbsoluteCapacity: &s.AbsoluteCapacity, MaxCapacity: &s.MaximumCapacity, AbsoluteMaxCapacity: &s.AbsoluteMaximum,
-				MaxAmPercentage: new(q.MasterShare(label)), ConfiguredMinCapacity: Resource(survey.Scheduler, s.Due.Minimum),
-				EffectiveMinCapacity: Resource(survey.Scheduler, s.Guaranteed), EffectiveMaxCapacity: Resource(survey.Scheduler, s.Maximum),
+				MaxAmPercentage: new(q.MasterShare(label)), ConfiguredMinCapacity: survey.Resource(s.Due.Minimum),
+				EffectiveMinCapacity: survey.Resource(s.Guaranteed), EffectiveMaxCapacity: survey.Resource(s.Maximum),
 			}})
 		}
 	}
@@ -115,14 +136,16 @@ func AccessibleLabels(q *config.Queue) []string {
 	return q.Labels
 }
 
+// statistics counts resources and containers in the default partition alone, as Hadoop does.
 func statistics(s *Standing, t *Tally) *hadooppb.QueueStatistics {
-	available := s.Available(t)
+	load := t.In("").Load
+	available := s.Available(load)
 	return &hadooppb.QueueStatistics{
 		NumAppsSubmitted: new(int64(t.Totals.GetSubmitted())), NumAppsRunning: &t.Running, NumAppsPending: &t.Waiting, NumActiveUsers: new(int64(len(t.Askers))),
 		NumAppsCompleted: new(int64(t.Totals.GetCompleted())), NumAppsKilled: new(int64(t.Totals.GetKilled())), NumAppsFailed: new(int64(t.Totals.GetFailed())),
-		AvailableMemoryMb: &available[resource.Memory], AllocatedMemoryMb: &t.Allocated[resource.Memory], PendingMemoryMb: &t.Pending[resource.Memory], ReservedMemoryMb: &t.Reserved[resource.Memory],
-		AvailableVcores: &available[resource.VCores], AllocatedVcores: &t.Allocated[resource.VCores], PendingVcores: &t.Pending[resource.VCores], ReservedVcores: &t.Reserved[resource.VCores],
-		AllocatedContainers: &t.Containers, PendingContainers: &t.Wanted, ReservedContainers: &t.Reservations,
+		AvailableMemoryMb: &available[resource.Memory], AllocatedMemoryMb: &load.Allocated[resource.Memory], PendingMemoryMb: &load.Pending[resource.Memory], ReservedMemoryMb: &load.Reserved[resource.Memory],
+		AvailableVcores: &available[resource.VCores], AllocatedVcores: &load.Allocated[resource.VCores], PendingVcores: &load.Pending[resource.VCores], ReservedVcores: &load.Reserved[resource.VCores],
+		AllocatedContainers: &load.Containers, PendingContainers: &load.Wanted, ReservedContainers: &load.Reservations,
 	}
 }
 

@@ -3,101 +3,72 @@ package view
 import (
 	"iter"
 	"maps"
-	"slices"
 	"strings"
 
-	"capstan/proto/hadooppb"
 	"capstan/proto/logpb"
-	"capstan/scheduler/resource"
+	"capstan/proto/modelpb"
 	"capstan/scheduler/state"
 )
 
-// Load is what apps hold and want, with cores as YARN shows them.
-type Load struct {
-	Allocated, Reserved, Pending     resource.Vector
-	Containers, Reservations, Wanted int64
-}
-
-// LoadOf returns an app's load, in all partitions.
-func LoadOf(app *state.App) (load Load) {
-	load.Containers = int64(app.Containers())
-	load.Allocated = state.WithCores(app.Allocated(), load.Containers)
-	for _, ask := range app.Outstanding {
-		load.want(ask)
-	}
-	return load
-}
-
-// Part is a load within one partition.
-type Part struct {
-	Label string
-	Load
-	// Masters is what masters hold or ask for.
-	Masters resource.Vector
-}
-
-// PartsOf divides an app's load among the partitions. The default one comes first, used or not.
-func (v View) PartsOf(app *state.App) []Part {
-	parts := []Part{{}}
-	in := func(label string) *Part {
-		at := slices.IndexFunc(parts, func(p Part) bool { return p.Label == label })
-		if at < 0 {
-			at, parts = len(parts), append(parts, Part{Label: label})
-		}
-		return &parts[at]
-	}
-	// Nearly every app stays in one partition, and its containers need no visit.
-	if len(app.Usage) == 1 {
-		in(app.Usage[0].Label).Containers = int64(app.Containers())
-	} else {
-		for c := range v.State().ContainersOf(app) {
-			in(v.State().Node(c.Node).Spec.GetLabel()).Containers++
-		}
-	}
-	for _, usage := range app.Usage {
-		part := in(usage.Label)
-		part.Allocated = state.WithCores(usage.Allocated, part.Containers)
-	}
-	for _, ask := range app.Outstanding {
-		in(ask.Label).want(ask)
-	}
-	if !app.IsJob() && !app.Ended() {
-		in(app.Spec.GetMasterLabel()).Masters = state.WithCores(resource.FromList(app.Spec.GetMasterSize()), 1)
-	}
-	return parts
-}
-
-func (l *Load) want(ask *state.Ask) {
-	size, reserved := state.WithCores(ask.Size, 1), int64(len(ask.Reservations))
-	l.Reserved, l.Reservations = l.Reserved.Add(size.Scale(float64(reserved))), l.Reservations+reserved
-	l.Pending, l.Wanted = l.Pending.Add(size.Scale(float64(ask.Count))), l.Wanted+int64(ask.Count)
-}
-
-func (l *Load) add(more *Load) {
-	l.Allocated, l.Reserved, l.Pending = l.Allocated.Add(more.Allocated), l.Reserved.Add(more.Reserved), l.Pending.Add(more.Pending)
-	l.Containers, l.Reservations, l.Wanted = l.Containers+more.Containers, l.Reservations+more.Reservations, l.Wanted+more.Wanted
-}
-
-// Tally is the apps in and below one queue, jobs too.
+// Tally is the apps in and below one queue, or one user's in a leaf. Jobs count too.
 type Tally struct {
-	Load
+	// parts is keyed by label. Only the masters of active apps count there.
+	parts map[string]*Part
 	// Totals counts all that there ever were.
 	Totals *logpb.QueueTotals
-	// Running and Waiting count the unfinished ones, by whether they have begun.
+	// Running and Waiting count the unfinished ones, by whether they have had a container.
 	Running, Waiting int64
+	// Active counts the unfinished ones that the limits have let in, and Asking those of them that want more containers.
+	Active, Asking int64
 	// Askers holds the users who want more containers.
 	Askers map[string]bool
+	// Users has a leaf's.
+	Users Tallies
 }
 
-// Tallies is keyed by a queue's path.
+// In returns the part under a label.
+func (t *Tally) In(label string) Part {
+	if part := t.parts[label]; part != nil {
+		return *part
+	}
+	return Part{Label: label}
+}
+
+// Everywhere adds up the parts.
+func (t *Tally) Everywhere() (sum Load) {
+	for _, part := range t.parts {
+		sum.add(&part.Load)
+	}
+	return sum
+}
+
+func (t *Tally) addPart(more *Part) {
+	if t.parts[more.Label] == nil {
+		t.parts[more.Label] = &Part{Label: more.Label}
+	}
+	part := t.parts[more.Label]
+	part.add(&more.Load)
+	part.Masters = part.Masters.Add(more.Masters)
+}
+
+func (t *Tally) add(more *Tally) {
+	for _, part := range more.parts {
+		t.addPart(part)
+	}
+	state.AddTotals(t.Totals, more.Totals)
+	maps.Copy(t.Askers, more.Askers)
+	t.Running, t.Waiting, t.Active, t.Asking = t.Running+more.Running, t.Waiting+more.Waiting, t.Active+more.Active, t.Asking+more.Asking
+}
+
+// Tallies is keyed by a queue's path, or by a user's name.
 type Tallies map[string]*Tally
 
-// Of returns a queue's tally, which may be empty.
-func (all Tallies) Of(path string) *Tally {
-	if all[path] == nil {
-		all[path] = &Tally{Totals: &logpb.QueueTotals{}, Askers: map[string]bool{}}
+// Of returns a tally, which may be empty.
+func (all Tallies) Of(key string) *Tally {
+	if all[key] == nil {
+		all[key] = &Tally{parts: map[string]*Part{}, Totals: &logpb.QueueTotals{}, Askers: map[string]bool{}, Users: Tallies{}}
 	}
-	return all[path]
+	return all[key]
 }
 
 // Lineage lists a queue's path, and then its ancestors'.
@@ -109,36 +80,48 @@ func Lineage(path string) iter.Seq[string] {
 	}
 }
 
-// Tally goes once over all apps.
+// Tally goes once over all apps. That is not done in pages, because totals that only ever rise would then seem to fall.
 func (v View) Tally() Tallies {
 	own := Tallies{}
 	for _, totals := range v.State().Forgotten() {
 		state.AddTotals(own.Of(totals.GetQueue()).Totals, totals)
 	}
 	for app := range v.State().Apps(0) {
-		tally := own.Of(app.Queue)
-		if state.AddTotals(tally.Totals, app.Totals()); app.Settled() {
-			continue
-		}
-		load := LoadOf(app)
-		if tally.add(&load); load.Wanted > 0 && app.Phase == state.Active {
-			tally.Askers[app.Spec.GetUser()] = true
-		}
-		if appState, _ := Outcome(app); appState == hadooppb.YarnApplicationState_RUNNING {
-			tally.Running++
-		} else if !app.Ended() {
-			tally.Waiting++
+		leaf := own.Of(app.Queue)
+		if state.AddTotals(leaf.Totals, app.Totals()); !app.Settled() {
+			v.count(app, leaf.Users.Of(app.Spec.GetUser()))
 		}
 	}
 	all := Tallies{}
-	for queue, more := range own {
-		for path := range Lineage(queue) {
-			sum := all.Of(path)
-			sum.add(&more.Load)
-			state.AddTotals(sum.Totals, more.Totals)
-			maps.Copy(sum.Askers, more.Askers)
-			sum.Running, sum.Waiting = sum.Running+more.Running, sum.Waiting+more.Waiting
+	for queue, leaf := range own {
+		for _, user := range leaf.Users {
+			leaf.add(user)
 		}
+		for path := range Lineage(queue) {
+			all.Of(path).add(leaf)
+		}
+		all[queue].Users = leaf.Users
 	}
 	return all
+}
+
+func (v View) count(app *state.App, t *Tally) {
+	active := app.Phase == state.Active && !app.Ended()
+	for _, part := range v.PartsOf(app) {
+		if !active {
+			clear(part.Masters[:])
+		}
+		t.addPart(&part)
+	}
+	if active {
+		t.Active++
+	}
+	if active && len(app.Outstanding) > 0 {
+		t.Asking, t.Askers[app.Spec.GetUser()] = t.Asking+1, true
+	}
+	if app.State == modelpb.AppState_APP_STATE_RUNNING {
+		t.Running++
+	} else if !app.Ended() {
+		t.Waiting++
+	}
 }
