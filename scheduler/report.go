@@ -122,7 +122,10 @@ func (s *Scheduler) Shares(held *state.App) (ofQueue, ofCluster float64) {
 		return 0, 0
 	}
 	if c := a.claimIn(a.Spec.GetMasterLabel()); c != nil {
-		ofQueue = s.calc.Share(&c.holder.leaf.guarantee, &allocated)
+		leaf := c.holder.leaf
+		if whole := s.calc.Share(&leaf.partition.total, &leaf.guarantee); whole > 0 {
+			ofQueue = s.calc.Share(&leaf.partition.total, &allocated) / whole
+		}
 	}
 	return ofQueue, s.calc.Share(&s.fleets[a.user.kind].total, &allocated)
 }

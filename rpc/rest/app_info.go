@@ -51,6 +51,7 @@ func appInfo(v view.View, app *state.App, report *hadooppb.ApplicationReport, d 
 		{"elapsedTime", elapsed(v, report.GetStartTime(), report.GetFinishTime())},
 	}...)
 	master := masterOf(v, app, app.LastAttempt())
+	seconds := []object{entry(resource.MemoryName, used.GetMemorySeconds()), entry(resource.VCoresName, used.GetVcoreSeconds())}
 	preemptedMasters := app.Yarn.GetPreemptedMasters()
 	info = append(info, object{
 		{"amContainerLogs", unlessEmpty(master.Logs)}, {"amHostHttpAddress", unlessEmpty(master.Web)},
@@ -59,7 +60,7 @@ func appInfo(v view.View, app *state.App, report *hadooppb.ApplicationReport, d 
 		{"reservedMB", used.GetReservedResources().GetMemory()}, {"reservedVCores", used.GetReservedResources().GetVirtualCores()},
 		{"runningContainers", used.GetNumUsedContainers()}, {"memorySeconds", used.GetMemorySeconds()}, {"vcoreSeconds", used.GetVcoreSeconds()},
 		{"queueUsagePercentage", used.GetQueueUsagePercentage()}, {"clusterUsagePercentage", used.GetClusterUsagePercentage()},
-		{"resourceSecondsMap", object{{"entry", []object{entry(resource.MemoryName, used.GetMemorySeconds()), entry(resource.VCoresName, used.GetVcoreSeconds())}}}},
+		{"resourceSecondsMap", when(!app.Ended() || app.LastContainer != 0, entries(seconds))},
 		{"preemptedResourceMB", app.Yarn.GetPreemptedMemory()}, {"preemptedResourceVCores", app.Yarn.GetPreemptedVcores()},
 		{"numNonAMContainerPreempted", app.Preempted - preemptedMasters}, {"numAMContainerPreempted", preemptedMasters},
 		{"preemptedMemorySeconds", used.GetPreemptedMemorySeconds()}, {"preemptedVcoreSeconds", used.GetPreemptedVcoreSeconds()},

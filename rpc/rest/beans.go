@@ -79,6 +79,8 @@ func loadAttributes(queues *view.Survey, q *config.Queue, label string) object {
 
 func queueAttributes(queues *view.Survey, q *config.Queue) object {
 	own, apps := queues.Standings[""][q], queues.Tallies.Of(q.Path)
+	step, _ := queues.Types.Vector(queues.Config.MinimumAllocation)
+	whole := resource.Calculator{Dominant: true, Step: step}
 	// Hadoop keeps these for leaves alone.
 	masters, askers, asking := nothing, 0, int64(0)
 	if q.Leaf() {
@@ -91,7 +93,7 @@ func queueAttributes(queues *view.Survey, q *config.Queue) object {
 		{"AppsCompleted", apps.Totals.GetCompleted()}, {"AppsFailed", apps.Totals.GetFailed()}, {"AppsKilled", apps.Totals.GetKilled()},
 		{"ActiveUsers", askers}, {"ActiveApplications", asking}, {"AggregateContainersAllocated", apps.Totals.GetContainers()},
 		{"AggregateContainersReleased", int64(apps.Totals.GetContainers()) - apps.Everywhere().Containers}, {"AggregateContainersPreempted", apps.Totals.GetPreempted()},
-	}, amounts("Guaranteed", own.Guaranteed), amounts("MaxCapacity", own.Maximum), amounts("AMResourceLimit", own.MasterLimit), amounts("UsedAMResource", masters),
+	}, amounts("Guaranteed", whole.Down(own.Guaranteed)), amounts("MaxCapacity", whole.Down(own.Maximum)), amounts("AMResourceLimit", own.MasterLimit), amounts("UsedAMResource", masters),
 		loadAttributes(queues, q, ""))
 }
 

@@ -24,7 +24,7 @@ func (c call) info(ctx context.Context) (reply, error) {
 		{"id", founded}, {"startedOn", founded}, {"state", "STARTED"}, {"haState", c.variable(haStateHeader)}, {"rmStateStoreName", "Capstan's Raft log"},
 		{"resourceManagerVersion", view.Version}, {"resourceManagerBuildVersion", build}, {"resourceManagerVersionBuiltOn", view.Unknown},
 		{"hadoopVersion", view.Version}, {"hadoopBuildVersion", build}, {"hadoopVersionBuiltOn", view.Unknown},
-		{"haZooKeeperConnectionState", "Raft elects the leader, without ZooKeeper."}, {"subClusterId", unlessEmpty(c.variable(clusterIDHeader))},
+		{"haZooKeeperConnectionState", "Raft elects the leader, without ZooKeeper."},
 	}), err
 }
 

@@ -24,7 +24,6 @@ const webapp = "org.apache.hadoop.yarn.webapp."
 var (
 	badRequest      = exception{status: http.StatusBadRequest, class: webapp + "BadRequestException"}
 	illegalArgument = exception{status: http.StatusBadRequest, class: "java.lang.IllegalArgumentException"}
-	notANumber      = exception{status: http.StatusBadRequest, class: "java.lang.NumberFormatException"}
 	forbidden       = exception{status: http.StatusForbidden, class: webapp + "ForbiddenException"}
 	notFound        = exception{status: http.StatusNotFound, class: webapp + "NotFoundException"}
 	wrongMethod     = exception{status: http.StatusMethodNotAllowed, class: "javax.ws.rs.NotAllowedException"}

@@ -47,10 +47,14 @@ type fixture struct {
 	follows atomic.Bool
 }
 
-func newFixture(t testing.TB, settings ...string) *fixture {
+func withoutPort(t testing.TB, settings ...string) *fixture {
 	queues := []string{"root.queues=a,b", "root.a.capacity=50", "root.b.capacity=50", "maximum-am-resource-percent=1", "yarn.cluster.max-application-priority=9"}
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	f := &fixture{Cluster: schedulertest.New(t, schedulertest.Properties(append(queues, settings...)...)), t: t, address: listener.Addr().String()}
+	return &fixture{Cluster: schedulertest.New(t, schedulertest.Properties(append(queues, settings...)...)), t: t}
+}
+
+func newFixture(t testing.TB, settings ...string) *fixture {
+	f, listener := withoutPort(t, settings...), must(net.Listen("tcp", "127.0.0.1:0"))
+	f.address = listener.Addr().String()
 	folder := t.TempDir()
 	f.Must(os.WriteFile(filepath.Join(folder, config.SiteFile), config.Properties{"yarn.resourcemanager.webapp.address": f.address}.XML(), 0o600))
 	gateway := NewGateway(nil)

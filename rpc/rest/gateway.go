@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"net/url"
 
 	"golang.org/x/sync/semaphore"
@@ -27,8 +28,8 @@ const (
 	clientPortHeader = "client-port"
 )
 
-// maxLongReplies bounds the memory of the lists that are being put together.
-const maxLongReplies = 4
+// lanes bounds the long replies that are being put together. An address always takes the same one, so its flood leaves the others free.
+const lanes = 8
 
 // call is one request, on the leader.
 type call struct {
@@ -39,17 +40,21 @@ type call struct {
 
 // NewGateway returns what answers on the leader. A call that is not the web port's goes to other.
 func NewGateway(other rpc.Gateway) rpc.Gateway {
-	long := semaphore.NewWeighted(maxLongReplies)
+	var turns [lanes]*semaphore.Weighted
+	for i := range turns {
+		turns[i] = semaphore.NewWeighted(1)
+	}
 	return func(ctx context.Context, leader rpc.Leader, request *apipb.GatewayCall) (*apipb.GatewayReply, error) {
 		if request.GetProtocol() != Protocol {
 			return other(ctx, leader, request)
 		}
 		route, format := routes[request.GetMethod()], request.GetHeaders()[formatHeader]
 		if route.long {
-			if err := long.Acquire(ctx, 1); err != nil {
+			turn := turns[crc32.ChecksumIEEE([]byte(request.GetAddress()))%lanes]
+			if err := turn.Acquire(ctx, 1); err != nil {
 				return nil, err
 			}
-			defer long.Release(1)
+			defer turn.Release(1)
 		}
 		answer, err := route.answer(ctx, leader, request)
 		if errors.Is(err, rpc.ErrNotLeading) || err != nil && ctx.Err() != nil {

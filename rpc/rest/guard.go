@@ -13,8 +13,8 @@ import (
 
 const (
 	maxUser = 256
-	// userCookie keeps user.name for the links and images of a page. Like that parameter, it proves nothing.
-	userCookie = "capstan-user"
+	// userCookie keeps user.name for later requests, and clients look for it by this name. It proves nothing, so it is not signed.
+	userCookie = "hadoop.auth"
 )
 
 // admit answers a request that must go no further, and reports whether it may.
@@ -28,8 +28,8 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 		// Whoever owns that name could point it at this server, and so let a page of theirs read the replies.
 		http.Redirect(w, r, "http://"+s.Site.WebAddresses[0]+r.URL.RequestURI(), http.StatusTemporaryRedirect)
 	default:
-		if name := r.URL.Query().Get("user.name"); isPage(r) && isUser(name) {
-			http.SetCookie(w, &http.Cookie{Name: userCookie, Value: url.QueryEscape(name), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+		if name := r.URL.Query().Get("user.name"); isUser(name) {
+			http.SetCookie(w, &http.Cookie{Name: userCookie, Value: "u=" + url.QueryEscape(name), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		}
 		return true
 	}
@@ -61,21 +61,17 @@ func (s *Server) isOwnName(address string) bool {
 	return err == nil || host == "localhost" || slices.ContainsFunc(s.Site.WebAddresses, func(own string) bool { return hostOf(own) == host })
 }
 
-func isPage(r *http.Request) bool {
-	return reads(r) && (strings.HasPrefix(r.URL.Path, "/cluster") || strings.HasPrefix(r.URL.Path, proxyPrefix))
-}
-
 func isUser(name string) bool {
 	return name != "" && len(name) <= maxUser && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 // userOf believes doAs as it does user.name, since a caller who may give any name gains nothing by it.
 func (s *Server) userOf(r *http.Request) (string, error) {
-	query, remembered := r.URL.Query(), ""
-	if cookie, err := r.Cookie(userCookie); err == nil && isPage(r) {
-		remembered, _ = url.QueryUnescape(cookie.Value) // A damaged one names nobody.
+	query, remembered := r.URL.Query(), url.Values{}
+	if cookie, err := r.Cookie(userCookie); err == nil {
+		remembered, _ = url.ParseQuery(cookie.Value) // A damaged one names nobody.
 	}
-	user := cmp.Or(query.Get("doAs"), query.Get("user.name"), remembered, s.Site.WebUser)
+	user := cmp.Or(query.Get("doAs"), query.Get("user.name"), remembered.Get("u"), s.Site.WebUser)
 	if !isUser(user) {
 		return "", badRequest.with("a user's name must be 1 to %d bytes of UTF-8, without control characters", maxUser)
 	}

@@ -84,7 +84,7 @@ func (c call) number(name string, least int64) (*int64, error) {
 	}
 	number, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		return nil, notANumber.with("%s is %.80q; give a whole number", name, text)
+		return nil, badRequest.with("%s is %.80q; give a whole number", name, text)
 	} else if number < least {
 		return nil, badRequest.with("%s is %d, and must be at least %d", name, number, least)
 	}

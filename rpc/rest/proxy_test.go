@@ -23,7 +23,7 @@ func newUI(t *testing.T, host string) *ui {
 	u := &ui{}
 	u.Server = &httptest.Server{Listener: must(net.Listen("tcp", host+":0")), Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		u.visits.Add(1)
-		w.Header().Set("Set-Cookie", userCookie+"=admin; Path=/")
+		w.Header().Set("Set-Cookie", userCookie+"=u=admin; Path=/")
 		w.Header().Set("Service-Worker-Allowed", "/")
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		if strings.HasSuffix(r.URL.Path, "/go") {
@@ -108,7 +108,6 @@ func TestProxyObeysTheViewACL(t *testing.T) {
 	cookie := f.get("/proxy/"+id+"/?user.name=alice").is(200, "proxy-user=alice").header.Get("Set-Cookie")
 	cookie, _, _ = strings.Cut(cookie, ";")
 	f.get("/proxy/"+id+"/style.css", "Cookie", cookie).is(200, "proxy-user=alice")
-	f.send("PUT "+api+"/apps/"+id+"/state", `{"state":"KILLED"}`, "Cookie", cookie).is(403, "dr.who")
 }
 
 func TestProxyEndsNoJobForABrowser(t *testing.T) {

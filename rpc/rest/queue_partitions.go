@@ -13,7 +13,9 @@ import (
 
 // usesPartition reports whether a queue has keys for a label, or has or wants something there.
 func usesPartition(queues *view.Survey, q *config.Queue, label string) bool {
-	return q.HasShare(label) || queues.Tallies.Of(q.Path).In(label).Load != view.Load{}
+	// The root has a share of every partition, keys or none.
+	named := q.HasShare(label) && (q.Parent != nil || slices.ContainsFunc(q.Children, func(child *config.Queue) bool { return child.HasShare(label) }))
+	return label == "" || named || queues.Tallies.Of(q.Path).In(label).Load != view.Load{}
 }
 
 func (t *tree) labelsOf(q *config.Queue) []string {
@@ -24,10 +26,7 @@ func (t *tree) labelsOf(q *config.Queue) []string {
 func maximumPercent(s *view.Standing) float32 { return 100 * min(cmp.Or(s.MaximumCapacity, 1), 1) }
 
 func weights(s *view.Standing, label string) object {
-	if weight := s.Queue.CapacityWeight(label); weight != 0 {
-		return object{{"weight", weight}, {"normalizedWeight", s.Capacity}}
-	}
-	return object{{"weight", float32(-1)}, {"normalizedWeight", float32(0)}}
+	return object{{"weight", cmp.Or(s.Queue.CapacityWeight(label), -1)}, {"normalizedWeight", s.NormalizedWeight}}
 }
 
 func (t *tree) capacityVector(q *config.Queue, label string) object {

@@ -22,22 +22,20 @@ type tree struct {
 	properties config.Properties
 	keys       []string
 	// limits is keyed by label.
-	limits  map[string]map[scheduler.LeafUser]scheduler.UserLimits
-	largest map[*config.Queue]resource.Vector
+	limits map[string]map[scheduler.LeafUser]scheduler.UserLimits
+	// largest is the largest container in a queue that sets no maximum of its own.
+	largest resource.Vector
 }
 
 func (c call) queueTree(ctx context.Context) (reply, error) {
-	t := &tree{limits: map[string]map[scheduler.LeafUser]scheduler.UserLimits{}, largest: map[*config.Queue]resource.Vector{}}
+	t := &tree{limits: map[string]map[scheduler.LeafUser]scheduler.UserLimits{}}
 	err := c.read(ctx, func(v view.View) (err error) {
 		if t.Survey, err = v.Survey(); err != nil {
 			return err
 		}
-		t.properties = v.State().Properties()
+		t.properties, t.largest = v.State().Properties(), v.MaximumAllocation(t.Config.Root, state.NodeManagers)
 		for _, label := range t.Labels {
 			t.limits[label] = v.UserLimits(label)
-		}
-		for _, q := range t.Config.Queues {
-			t.largest[q] = v.MaximumAllocation(q, state.NodeManagers)
 		}
 		return nil
 	})
@@ -131,7 +129,7 @@ func (t *tree) rules(q *config.Queue) object {
 	rationed, flexible := q.Creates()
 	const v2 = "auto-queue-creation-v2."
 	return object{
-		{"maximumAllocation", t.size(t.largest[q])},
+		{"maximumAllocation", t.maximumAllocation(q)},
 		{"queueAcls", object{{"queueAcl", []object{acl("ADMINISTER_QUEUE", administer), acl("APPLICATION_MAX_PRIORITY", priorities), acl("SUBMIT_APP", submit)}}}},
 		{"queuePriority", q.Priority},
 		{"orderingPolicyInfo", choose(q.Leaf(), choose(q.Fair, "fair", "fifo"), choose(q.ByPriority, "priority-utilization", "utilization"))},
@@ -141,6 +139,14 @@ func (t *tree) rules(q *config.Queue) object {
 		{"autoQueueTemplateProperties", t.template(q, v2+"template.", "")}, {"autoQueueParentTemplateProperties", t.template(q, v2+"parent-template.", "")},
 		{"autoQueueLeafTemplateProperties", t.template(q, v2+"leaf-template.", "")},
 	}
+}
+
+// maximumAllocation is what the settings allow, whether or not a node is that large.
+func (t *tree) maximumAllocation(q *config.Queue) size {
+	allowed := t.Types.Amounts(t.largest)
+	maps.Copy(allowed, q.MaximumAllocation)
+	most, _ := t.Types.Vector(allowed)
+	return t.size(most)
 }
 
 func choose(condition bool, ifSo, ifNot string) string {

@@ -45,6 +45,8 @@ func submissionOf(body *element) (*hadooppb.ApplicationSubmissionContext, error)
 	asked := &hadooppb.ApplicationSubmissionContext{
 		ApplicationId: id, ApplicationName: new(body.text("application-name")), Queue: body.optional("queue"),
 		ApplicationType: new(body.text("application-type")), ApplicationTags: body.texts("application-tags", "tag"),
+		// Hadoop gives -1 here, and not the queue's default.
+		Priority:    view.Priority(*cmp.Or(body.integer("priority"), new(int32(-1)))),
 		UnmanagedAm: body.flag("unmanaged-AM"), MaxAppAttempts: body.integer("max-app-attempts"),
 		KeepContainersAcrossApplicationAttempts: body.flag("keep-containers-across-application-attempts"),
 		AttemptFailuresValidityInterval:         body.long("attempt-failures-validity-interval"),
@@ -53,10 +55,6 @@ func submissionOf(body *element) (*hadooppb.ApplicationSubmissionContext, error)
 		AmContainerResourceRequest: []*hadooppb.ResourceRequest{{
 			ResourceName: new("*"), Capability: resourceOf(body.first("resource")), NodeLabelExpression: body.optional("am-container-node-label-expression"),
 		}},
-	}
-	// -1 is how Hadoop's own classes write that there is none.
-	if priority := body.integer("priority"); priority != nil && *priority != -1 {
-		asked.Priority = view.Priority(*priority)
 	}
 	if body.text("reservation-id") != "" {
 		asked.ReservationId = &hadooppb.ReservationId{}

@@ -11,6 +11,9 @@ import (
 // QueuePrefix begins the keys of capacity-scheduler.xml.
 const QueuePrefix = prefix
 
+// LegacyQueueMode reports whether siblings must all state their capacity in the same way.
+func (c *Config) LegacyQueueMode() bool { return c.legacy }
+
 // HasShare reports whether the queue has keys for a label. Each has them for the default partition.
 func (q *Queue) HasShare(label string) bool { return q.share(label) != nil }
 

@@ -112,6 +112,9 @@ func launched(app *state.App) int64 {
 
 func (v View) progress(app *state.App) float32 {
 	switch {
+	// To YARN an app is not complete if its master failed before registering, or was never launched.
+	case app.Ended() && app.Yarn != nil && app.LastAttempt().GetMaster() == nil && (app.State == modelpb.AppState_APP_STATE_FAILED || launched(app) == 0):
+		return 0
 	case app.Ended():
 		return 1
 	case app.IsJob():

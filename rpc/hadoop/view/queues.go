@@ -17,6 +17,8 @@ type Standing struct {
 	// Capacity and MaximumCapacity are of the parent's, UsedCapacity is of the guarantee, and the absolute ones are of the partition.
 	Capacity, MaximumCapacity, UsedCapacity         float32
 	AbsoluteCapacity, AbsoluteMaximum, AbsoluteUsed float32
+	// NormalizedWeight is 0 unless the capacity is a weight.
+	NormalizedWeight float32
 }
 
 // Standings returns every queue's standing under a label.
@@ -38,7 +40,13 @@ func (v View) Standings(label string) (map[*config.Queue]*Standing, error) {
 			s.Capacity, s.MaximumCapacity = ratio(s.AbsoluteCapacity, parent.AbsoluteCapacity), ratio(s.AbsoluteMaximum, parent.AbsoluteMaximum)
 		}
 		s.AbsoluteUsed = float32(calc.Share(&total, &report.Used))
-		s.UsedCapacity = ratio(s.AbsoluteUsed, s.AbsoluteCapacity)
+		s.UsedCapacity = ratio(s.AbsoluteUsed, float32(calc.Share(&total, &report.Guaranteed)))
+		if report.Queue.CapacityWeight(label) != 0 {
+			// In legacy queue mode Hadoop shows a weight's outcome only as such.
+			if s.NormalizedWeight = s.Capacity; v.Config().LegacyQueueMode() {
+				s.Capacity = 0
+			}
+		}
 		all[report.Queue] = s
 	}
 	return all, nil

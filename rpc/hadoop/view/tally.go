@@ -119,7 +119,7 @@ func (v View) count(app *state.App, t *Tally) {
 	if active && len(app.Outstanding) > 0 {
 		t.Asking, t.Askers[app.Spec.GetUser()] = t.Asking+1, true
 	}
-	if app.State == modelpb.AppState_APP_STATE_RUNNING {
+	if app.State == modelpb.AppState_APP_STATE_RUNNING || app.MasterContainer != 0 && !app.Ended() {
 		t.Running++
 	} else if !app.Ended() {
 		t.Waiting++
