@@ -97,6 +97,7 @@ func (r *replica) runSpell(ctx context.Context) error {
 	}
 	l, err := leader.Start(ctx, leader.Options{
 		Log: r.raft, Term: term, Draft: draft, Seed: r.Seed, Now: r.clock.now, Gossip: r.gossip, Logger: r.Logger.Named("scheduler"),
+		Errands: hadoop.Errands{Logger: r.Logger.Named("hadoop")}.Take,
 	})
 	if err != nil {
 		return err
@@ -110,9 +111,6 @@ func (r *replica) runSpell(ctx context.Context) error {
 	defer r.reroute()
 	defer r.leading.Store(nil)
 	r.Logger.Info("leading", "term", term, "index", r.fsm.Index())
-	ctx, end := context.WithCancel(ctx)
-	defer end()
-	go hadoop.RunErrands(ctx, l, r.Logger.Named("hadoop"))
 	return l.Wait()
 }
 

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"regexp"
 	"slices"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"capstan/rpc/hadoop/site"
 	"capstan/rpc/pki"
 	"capstan/scheduler/config"
+	"capstan/scheduler/ids"
 )
 
 const (
@@ -72,7 +72,7 @@ type Options struct {
 	started      func(*replica)
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+var namePattern = ids.NewPattern(`^[A-Za-z0-9][A-Za-z0-9._-]*$`, 128)
 
 // complete checks the options, and fills in the defaults.
 func (o Options) complete() (Options, error) {

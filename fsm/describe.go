@@ -37,7 +37,7 @@ func Describe(entry *raft.Log) (lines []string, err error) {
 		}
 		return nil
 	})
-	for _, record := range batch.GetRecords() {
+	for record := range unpacked(batch) {
 		lines = append(lines, prototext.MarshalOptions{}.Format(record))
 	}
 	for _, receipt := range batch.GetReceipts() {

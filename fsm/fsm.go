@@ -92,7 +92,7 @@ func decode(entry *raft.Log, newest uint32) (*logpb.Batch, error) {
 		return nil, err
 	}
 	// A replica that knows the record would apply it, so passing over it would make them differ.
-	if slices.ContainsFunc(batch.GetRecords(), func(record *logpb.Record) bool { return record.GetKind() == nil }) {
+	if slices.ContainsFunc(batch.GetRecords(), func(record *logpb.Record) bool { return !readable(record) }) {
 		return nil, fmt.Errorf("%w: log entry %d has a kind of record that this binary does not know; run a newer capstan", ErrUnreadable, entry.Index)
 	}
 	return batch, nil

@@ -31,7 +31,7 @@ func newFSM(t *testing.T) *FSM {
 }
 
 func entry(index, term uint64, batch *logpb.Batch) *raft.Log {
-	return &raft.Log{Index: index, Term: term, Data: must(proto.Marshal(batch))}
+	return &raft.Log{Index: index, Term: term, Data: must(Encode(proto.CloneOf(batch)))}
 }
 
 func digest(f *FSM) string { return must(f.Clone().Digest()) }
@@ -101,7 +101,10 @@ func derived(s *state.State) string {
 		fmt.Fprintln(&text, node.Free, node.Leaving, node.Containers(), node.Reservations)
 	}
 	for app := range s.Apps(0) {
-		fmt.Fprintln(&text, app.Succeeded, app.Failed, app.Unstarted, app.CommandBytes, app.Containers(), app.Latest, app.History)
+		fmt.Fprintln(&text, app.Succeeded, app.Failed, app.Unstarted, app.CommandBytes, app.Containers(), app.Latest.Len(), app.History)
+		for task := range uint32(app.Latest.Len()) {
+			fmt.Fprintln(&text, app.Latest.At(task))
+		}
 		for _, ask := range app.Outstanding {
 			fmt.Fprintln(&text, *ask)
 		}

@@ -62,7 +62,7 @@ func (im *Image) Apply(batch *logpb.Batch, term uint64) error {
 	im.Format = max(im.Format, batch.GetFormat())
 	// Every replica refuses the same records, so going on keeps them alike, where stopping would end them all.
 	var firstRefusal error
-	for _, record := range batch.GetRecords() {
+	for record := range unpacked(batch) {
 		if err := im.State.Apply(record); err != nil && firstRefusal == nil {
 			firstRefusal = err
 		}

@@ -32,8 +32,8 @@ func (appsService) ListTasks(ctx context.Context, request *apipb.ListTasksReques
 		if err != nil {
 			return err
 		}
-		for task := int(request.GetFirstTask()); task < len(app.Latest) && len(reply.Tasks) < pageSize; task++ {
-			reply.Tasks = append(reply.Tasks, describeRun(s, app, int(app.Latest[task])))
+		for task := int(request.GetFirstTask()); task < app.Latest.Len() && len(reply.Tasks) < pageSize; task++ {
+			reply.Tasks = append(reply.Tasks, describeRun(s, app, int(app.Latest.At(uint32(task)))))
 		}
 		return nil
 	})

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +12,7 @@ import (
 
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
+	"capstan/scheduler/ids"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
@@ -48,11 +48,11 @@ const (
 var maxDiagnostics = [state.Kinds]int{maxContainerDiagnostics, maxManagerDiagnostics}
 
 var (
-	nodePattern     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]{0,252}$`)
-	labelPattern    = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9_-]{0,254})?$`)
-	rackPattern     = regexp.MustCompile(`^[[:graph:]]{0,255}$`)
-	tagPattern      = regexp.MustCompile(`^[[:print:]]{0,255}$`)
-	resourcePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,254}$`)
+	nodePattern     = ids.NewPattern(`^[A-Za-z0-9][A-Za-z0-9._:-]*$`, 253)
+	labelPattern    = ids.NewPattern(`^([A-Za-z0-9][A-Za-z0-9_-]*)?$`, 255)
+	rackPattern     = ids.NewPattern(`^[[:graph:]]*$`, 255)
+	tagPattern      = ids.NewPattern(`^[[:print:]]*$`, 255)
+	resourcePattern = ids.NewPattern(`^[A-Za-z0-9][A-Za-z0-9._/-]*$`, 255)
 )
 
 // Clip cuts text to a number of bytes, and leaves it valid UTF-8, as the log requires.

@@ -118,7 +118,8 @@ func (s *Scheduler) finishJob(a *app) {
 		return
 	}
 	summary := fmt.Sprintf("%d of %d tasks failed", a.Failed, a.Spec.GetJob().GetTasks())
-	for task, at := range a.Latest {
+	for task := range uint32(a.Latest.Len()) {
+		at := a.Latest.At(task)
 		if run := a.History.At(at); run.State == modelpb.RunState_RUN_STATE_FAILED {
 			summary += fmt.Sprintf("; task %d exited with status %d", task, run.ExitStatus)
 			if why := a.RunDiagnostics[uint32(at)]; why != "" {

@@ -6,9 +6,6 @@ import (
 	"capstan/scheduler/state"
 )
 
-// ErrandsKey stands among the changed apps when there are new errands. No app has this number.
-const ErrandsKey = 0
-
 // Errand is a call to a NodeManager that starts or stops a master. It may be made once the records before it have committed.
 // A new leader repeats each start that is not known to have worked, and heartbeats make up for a stop that is lost.
 type Errand struct {
@@ -31,9 +28,6 @@ func (s *Scheduler) TakeErrands() []Errand {
 func (s *Scheduler) sendErrand(a *app, c *state.Container, stop bool) {
 	if a.Yarn == nil {
 		return
-	}
-	if len(s.errands) == 0 {
-		s.output.Changed = append(s.output.Changed, ErrandsKey)
 	}
 	id := ids.Stamped{Stamp: s.state.Stamp(a.Number), Container: c.ID}
 	s.errands = append(s.errands, Errand{ID: id, Node: s.state.Node(c.Node).Spec.GetManager(), User: a.Spec.GetUser(), Stop: stop})

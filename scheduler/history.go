@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"google.golang.org/protobuf/proto"
 
@@ -29,7 +28,7 @@ func (h *history) sort() {
 }
 
 func footprint(a *state.App) int {
-	bytes := proto.Size(a.Spec) + proto.Size(a.Yarn) + len(a.Diagnostics) + a.History.Len()*int(unsafe.Sizeof(state.Run{}))
+	bytes := proto.Size(a.Spec) + proto.Size(a.Yarn) + len(a.Diagnostics) + a.History.Bytes()
 	for _, text := range a.RunDiagnostics {
 		bytes += len(text)
 	}

@@ -201,7 +201,7 @@ func TestALargeAskClearsOneNodeAndKeepsItWhileVictimsExitOneByOne(t *testing.T) 
 	}
 	wantContainers(c, apps, 26, 1)
 	wantPreempted(c, apps, 6, 0)
-	if history := c.State().App(apps[0]); len(history.Retries) != 6 || history.History.At(history.Latest[history.Retries[0]]).State != modelpb.RunState_RUN_STATE_PREEMPTED {
+	if history := c.State().App(apps[0]); len(history.Retries) != 6 || history.History.At(history.Latest.At(history.Retries[0])).State != modelpb.RunState_RUN_STATE_PREEMPTED {
 		t.Fatalf("the tasks to run again are %v", history.Retries)
 	}
 }

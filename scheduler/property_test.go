@@ -70,7 +70,7 @@ func TestIndexEqualsOneBuiltAfresh(t *testing.T) {
 				rebuilt, _ := fresh.Queues(label)
 				for i, report := range kept {
 					rebuilt[i].Queue = report.Queue
-					if used, _ := Usage(w.State(), report.Queue.Path, label, state.Agents, state.NodeManagers); !reflect.DeepEqual(report, rebuilt[i]) || report.Used != used {
+					if used, _ := Usage(w.State(), report.Queue.Path, label); !reflect.DeepEqual(report, rebuilt[i]) || report.Used != used {
 						t.Fatalf("step %d, partition %q, queue %s, whose nodes add up to %v:\nkept    %+v\nrebuilt %+v", step, label, report.Queue.Path, used, report, rebuilt[i])
 					}
 				}

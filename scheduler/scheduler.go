@@ -67,7 +67,7 @@ type Scheduler struct {
 type Output struct {
 	// Records must reach the log together and in order.
 	Records []*logpb.Record
-	// Changed lists the apps that the records touch, and ErrandsKey if there are new errands.
+	// Changed lists the apps that the records touch.
 	Changed []uint32
 }
 

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
-	"google.golang.org/protobuf/proto"
 
+	"capstan/fsm"
 	"capstan/proto/logpb"
 	"capstan/rpc"
 )
@@ -53,6 +53,9 @@ func (l *Leader) seal() {
 	l.open, l.sealed = newBatch(), append(l.sealed, b)
 	l.backlog.Add(1)
 	l.watchers.wake(output.Changed)
+	if l.scheduler.HasErrands() {
+		l.Errands(l.ctx, l, l.scheduler, b.committed)
+	}
 	nudge(l.unshipped)
 }
 
@@ -99,7 +102,7 @@ func (l *Leader) ship() {
 				return
 			}
 		}
-		entry, err := proto.Marshal(b.entry)
+		entry, err := fsm.Encode(b.entry)
 		if err != nil {
 			l.stop(err)
 			return

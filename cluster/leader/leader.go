@@ -21,6 +21,7 @@ import (
 
 	"capstan/fsm"
 	"capstan/proto/logpb"
+	"capstan/rpc"
 	"capstan/rpc/pki"
 	"capstan/scheduler"
 	"capstan/scheduler/config"
@@ -58,7 +59,10 @@ type Options struct {
 	// Now reads a clock that never goes back, in Unix milliseconds.
 	Now    func() int64
 	Gossip Gossip
-	Logger hclog.Logger
+	// Errands takes the scheduler's errands as a batch is sealed, and must not block. It may run them once
+	// committed is closed, and must drop them when ctx ends.
+	Errands func(ctx context.Context, l rpc.Leader, s *scheduler.Scheduler, committed <-chan struct{})
+	Logger  hclog.Logger
 }
 
 // Leader implements rpc.Leader.
@@ -148,7 +152,7 @@ func (l *Leader) change(work func(*scheduler.Scheduler)) (joined *batch) {
 	b := l.open
 	if records := len(s.Undrained()); records >= batchRecords || b.bytes >= batchBytes {
 		l.seal()
-	} else if records > 0 || len(b.parcels) > 0 {
+	} else if records > 0 || len(b.parcels) > 0 || s.HasErrands() {
 		l.want(b)
 	}
 	return b

@@ -277,6 +277,7 @@ type Record struct {
 	//	*Record_MasterSpoke
 	//	*Record_VisitChanged
 	//	*Record_TokenKeys
+	//	*Record_ContainerSteps
 	Kind          isRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -661,6 +662,15 @@ func (x *Record) GetTokenKeys() *TokenKeys {
 	return nil
 }
 
+func (x *Record) GetContainerSteps() *ContainerSteps {
+	if x != nil {
+		if x, ok := x.Kind.(*Record_ContainerSteps); ok {
+			return x.ContainerSteps
+		}
+	}
+	return nil
+}
+
 type isRecord_Kind interface {
 	isRecord_Kind()
 }
@@ -821,6 +831,10 @@ type Record_TokenKeys struct {
 	TokenKeys *TokenKeys `protobuf:"bytes,38,opt,name=token_keys,json=tokenKeys,proto3,oneof"`
 }
 
+type Record_ContainerSteps struct {
+	ContainerSteps *ContainerSteps `protobuf:"bytes,39,opt,name=container_steps,json=containerSteps,proto3,oneof"`
+}
+
 func (*Record_Clock) isRecord_Kind() {}
 
 func (*Record_ContainerAllocated) isRecord_Kind() {}
@@ -897,6 +911,57 @@ func (*Record_VisitChanged) isRecord_Kind() {}
 
 func (*Record_TokenKeys) isRecord_Kind() {}
 
+func (*Record_ContainerSteps) isRecord_Kind() {}
+
+// ContainerSteps stands for a run of records, with four words for each:
+//
+//	ContainerAllocated                     4 × locality, app, ask, node
+//	ContainerStarted without a command     1, app, attempt, sequence
+//	ContainerEnded with nothing else set   4 × outcome + 2, app, attempt, sequence
+type ContainerSteps struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Words         []uint64               `protobuf:"varint,1,rep,packed,name=words,proto3" json:"words,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerSteps) Reset() {
+	*x = ContainerSteps{}
+	mi := &file_logpb_log_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerSteps) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerSteps) ProtoMessage() {}
+
+func (x *ContainerSteps) ProtoReflect() protoreflect.Message {
+	mi := &file_logpb_log_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerSteps.ProtoReflect.Descriptor instead.
+func (*ContainerSteps) Descriptor() ([]byte, []int) {
+	return file_logpb_log_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ContainerSteps) GetWords() []uint64 {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
 // GossipKeys replaces those before it.
 type GossipKeys struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -910,7 +975,7 @@ type GossipKeys struct {
 
 func (x *GossipKeys) Reset() {
 	*x = GossipKeys{}
-	mi := &file_logpb_log_proto_msgTypes[3]
+	mi := &file_logpb_log_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -922,7 +987,7 @@ func (x *GossipKeys) String() string {
 func (*GossipKeys) ProtoMessage() {}
 
 func (x *GossipKeys) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[3]
+	mi := &file_logpb_log_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -935,7 +1000,7 @@ func (x *GossipKeys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GossipKeys.ProtoReflect.Descriptor instead.
 func (*GossipKeys) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{3}
+	return file_logpb_log_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GossipKeys) GetCurrent() []byte {
@@ -973,7 +1038,7 @@ type Revocation struct {
 
 func (x *Revocation) Reset() {
 	*x = Revocation{}
-	mi := &file_logpb_log_proto_msgTypes[4]
+	mi := &file_logpb_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1050,7 @@ func (x *Revocation) String() string {
 func (*Revocation) ProtoMessage() {}
 
 func (x *Revocation) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[4]
+	mi := &file_logpb_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1063,7 @@ func (x *Revocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocation.ProtoReflect.Descriptor instead.
 func (*Revocation) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{4}
+	return file_logpb_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Revocation) GetRole() string {
@@ -1040,7 +1105,7 @@ type Configured struct {
 
 func (x *Configured) Reset() {
 	*x = Configured{}
-	mi := &file_logpb_log_proto_msgTypes[5]
+	mi := &file_logpb_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1117,7 @@ func (x *Configured) String() string {
 func (*Configured) ProtoMessage() {}
 
 func (x *Configured) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[5]
+	mi := &file_logpb_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1130,7 @@ func (x *Configured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Configured.ProtoReflect.Descriptor instead.
 func (*Configured) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{5}
+	return file_logpb_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Configured) GetProperties() map[string]string {
@@ -1095,7 +1160,7 @@ type DynamicQueue struct {
 
 func (x *DynamicQueue) Reset() {
 	*x = DynamicQueue{}
-	mi := &file_logpb_log_proto_msgTypes[6]
+	mi := &file_logpb_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1107,7 +1172,7 @@ func (x *DynamicQueue) String() string {
 func (*DynamicQueue) ProtoMessage() {}
 
 func (x *DynamicQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[6]
+	mi := &file_logpb_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1120,7 +1185,7 @@ func (x *DynamicQueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DynamicQueue.ProtoReflect.Descriptor instead.
 func (*DynamicQueue) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{6}
+	return file_logpb_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DynamicQueue) GetPath() string {
@@ -1166,7 +1231,7 @@ type NodeAdded struct {
 
 func (x *NodeAdded) Reset() {
 	*x = NodeAdded{}
-	mi := &file_logpb_log_proto_msgTypes[7]
+	mi := &file_logpb_log_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1178,7 +1243,7 @@ func (x *NodeAdded) String() string {
 func (*NodeAdded) ProtoMessage() {}
 
 func (x *NodeAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[7]
+	mi := &file_logpb_log_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1191,7 +1256,7 @@ func (x *NodeAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeAdded.ProtoReflect.Descriptor instead.
 func (*NodeAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{7}
+	return file_logpb_log_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeAdded) GetNode() uint32 {
@@ -1276,7 +1341,7 @@ type NodeOverride struct {
 
 func (x *NodeOverride) Reset() {
 	*x = NodeOverride{}
-	mi := &file_logpb_log_proto_msgTypes[8]
+	mi := &file_logpb_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1353,7 @@ func (x *NodeOverride) String() string {
 func (*NodeOverride) ProtoMessage() {}
 
 func (x *NodeOverride) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[8]
+	mi := &file_logpb_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,7 +1366,7 @@ func (x *NodeOverride) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeOverride.ProtoReflect.Descriptor instead.
 func (*NodeOverride) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{8}
+	return file_logpb_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *NodeOverride) GetLabel() string {
@@ -1344,7 +1409,7 @@ type NodeSilence struct {
 
 func (x *NodeSilence) Reset() {
 	*x = NodeSilence{}
-	mi := &file_logpb_log_proto_msgTypes[9]
+	mi := &file_logpb_log_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1421,7 @@ func (x *NodeSilence) String() string {
 func (*NodeSilence) ProtoMessage() {}
 
 func (x *NodeSilence) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[9]
+	mi := &file_logpb_log_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1434,7 @@ func (x *NodeSilence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeSilence.ProtoReflect.Descriptor instead.
 func (*NodeSilence) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{9}
+	return file_logpb_log_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *NodeSilence) GetNode() uint32 {
@@ -1407,7 +1472,7 @@ type NodeDrain struct {
 
 func (x *NodeDrain) Reset() {
 	*x = NodeDrain{}
-	mi := &file_logpb_log_proto_msgTypes[10]
+	mi := &file_logpb_log_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1484,7 @@ func (x *NodeDrain) String() string {
 func (*NodeDrain) ProtoMessage() {}
 
 func (x *NodeDrain) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[10]
+	mi := &file_logpb_log_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1497,7 @@ func (x *NodeDrain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeDrain.ProtoReflect.Descriptor instead.
 func (*NodeDrain) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{10}
+	return file_logpb_log_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *NodeDrain) GetNode() uint32 {
@@ -1469,7 +1534,7 @@ type NodeRemoved struct {
 
 func (x *NodeRemoved) Reset() {
 	*x = NodeRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[11]
+	mi := &file_logpb_log_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1546,7 @@ func (x *NodeRemoved) String() string {
 func (*NodeRemoved) ProtoMessage() {}
 
 func (x *NodeRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[11]
+	mi := &file_logpb_log_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1559,7 @@ func (x *NodeRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeRemoved.ProtoReflect.Descriptor instead.
 func (*NodeRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{11}
+	return file_logpb_log_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *NodeRemoved) GetNode() uint32 {
@@ -1548,7 +1613,7 @@ type AppAdded struct {
 
 func (x *AppAdded) Reset() {
 	*x = AppAdded{}
-	mi := &file_logpb_log_proto_msgTypes[12]
+	mi := &file_logpb_log_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1625,7 @@ func (x *AppAdded) String() string {
 func (*AppAdded) ProtoMessage() {}
 
 func (x *AppAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[12]
+	mi := &file_logpb_log_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1638,7 @@ func (x *AppAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppAdded.ProtoReflect.Descriptor instead.
 func (*AppAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{12}
+	return file_logpb_log_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AppAdded) GetApp() uint32 {
@@ -1691,7 +1756,7 @@ type DeadlineSet struct {
 
 func (x *DeadlineSet) Reset() {
 	*x = DeadlineSet{}
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1768,7 @@ func (x *DeadlineSet) String() string {
 func (*DeadlineSet) ProtoMessage() {}
 
 func (x *DeadlineSet) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[13]
+	mi := &file_logpb_log_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1781,7 @@ func (x *DeadlineSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeadlineSet.ProtoReflect.Descriptor instead.
 func (*DeadlineSet) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{13}
+	return file_logpb_log_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeadlineSet) GetApp() uint32 {
@@ -1744,7 +1809,7 @@ type AppChanged struct {
 
 func (x *AppChanged) Reset() {
 	*x = AppChanged{}
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1756,7 +1821,7 @@ func (x *AppChanged) String() string {
 func (*AppChanged) ProtoMessage() {}
 
 func (x *AppChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[14]
+	mi := &file_logpb_log_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1769,7 +1834,7 @@ func (x *AppChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppChanged.ProtoReflect.Descriptor instead.
 func (*AppChanged) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{14}
+	return file_logpb_log_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AppChanged) GetApp() uint32 {
@@ -1804,7 +1869,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1816,7 +1881,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[15]
+	mi := &file_logpb_log_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1829,7 +1894,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{15}
+	return file_logpb_log_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Job) GetCommand() *modelpb.Command {
@@ -1865,7 +1930,7 @@ type AttemptAdded struct {
 
 func (x *AttemptAdded) Reset() {
 	*x = AttemptAdded{}
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1877,7 +1942,7 @@ func (x *AttemptAdded) String() string {
 func (*AttemptAdded) ProtoMessage() {}
 
 func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[16]
+	mi := &file_logpb_log_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1890,7 +1955,7 @@ func (x *AttemptAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptAdded.ProtoReflect.Descriptor instead.
 func (*AttemptAdded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{16}
+	return file_logpb_log_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AttemptAdded) GetApp() uint32 {
@@ -1930,7 +1995,7 @@ type AttemptRemoved struct {
 
 func (x *AttemptRemoved) Reset() {
 	*x = AttemptRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[17]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1942,7 +2007,7 @@ func (x *AttemptRemoved) String() string {
 func (*AttemptRemoved) ProtoMessage() {}
 
 func (x *AttemptRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[17]
+	mi := &file_logpb_log_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1955,7 +2020,7 @@ func (x *AttemptRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptRemoved.ProtoReflect.Descriptor instead.
 func (*AttemptRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{17}
+	return file_logpb_log_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AttemptRemoved) GetApp() uint32 {
@@ -2005,7 +2070,7 @@ type BlacklistChanged struct {
 
 func (x *BlacklistChanged) Reset() {
 	*x = BlacklistChanged{}
-	mi := &file_logpb_log_proto_msgTypes[18]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2017,7 +2082,7 @@ func (x *BlacklistChanged) String() string {
 func (*BlacklistChanged) ProtoMessage() {}
 
 func (x *BlacklistChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[18]
+	mi := &file_logpb_log_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2030,7 +2095,7 @@ func (x *BlacklistChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlacklistChanged.ProtoReflect.Descriptor instead.
 func (*BlacklistChanged) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{18}
+	return file_logpb_log_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BlacklistChanged) GetApp() uint32 {
@@ -2065,7 +2130,7 @@ type AppRemoved struct {
 
 func (x *AppRemoved) Reset() {
 	*x = AppRemoved{}
-	mi := &file_logpb_log_proto_msgTypes[19]
+	mi := &file_logpb_log_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2077,7 +2142,7 @@ func (x *AppRemoved) String() string {
 func (*AppRemoved) ProtoMessage() {}
 
 func (x *AppRemoved) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[19]
+	mi := &file_logpb_log_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2090,7 +2155,7 @@ func (x *AppRemoved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppRemoved.ProtoReflect.Descriptor instead.
 func (*AppRemoved) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{19}
+	return file_logpb_log_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AppRemoved) GetApp() uint32 {
@@ -2136,7 +2201,7 @@ type AskSet struct {
 
 func (x *AskSet) Reset() {
 	*x = AskSet{}
-	mi := &file_logpb_log_proto_msgTypes[20]
+	mi := &file_logpb_log_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2148,7 +2213,7 @@ func (x *AskSet) String() string {
 func (*AskSet) ProtoMessage() {}
 
 func (x *AskSet) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[20]
+	mi := &file_logpb_log_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2161,7 +2226,7 @@ func (x *AskSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskSet.ProtoReflect.Descriptor instead.
 func (*AskSet) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{20}
+	return file_logpb_log_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AskSet) GetApp() uint32 {
@@ -2247,7 +2312,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_logpb_log_proto_msgTypes[21]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2324,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[21]
+	mi := &file_logpb_log_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2337,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{21}
+	return file_logpb_log_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Place) GetName() string {
@@ -2309,7 +2374,7 @@ type Reservation struct {
 
 func (x *Reservation) Reset() {
 	*x = Reservation{}
-	mi := &file_logpb_log_proto_msgTypes[22]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2321,7 +2386,7 @@ func (x *Reservation) String() string {
 func (*Reservation) ProtoMessage() {}
 
 func (x *Reservation) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[22]
+	mi := &file_logpb_log_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2334,7 +2399,7 @@ func (x *Reservation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
 func (*Reservation) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{22}
+	return file_logpb_log_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Reservation) GetNode() uint32 {
@@ -2379,7 +2444,7 @@ type ContainerAllocated struct {
 
 func (x *ContainerAllocated) Reset() {
 	*x = ContainerAllocated{}
-	mi := &file_logpb_log_proto_msgTypes[23]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2391,7 +2456,7 @@ func (x *ContainerAllocated) String() string {
 func (*ContainerAllocated) ProtoMessage() {}
 
 func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[23]
+	mi := &file_logpb_log_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2404,7 +2469,7 @@ func (x *ContainerAllocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerAllocated.ProtoReflect.Descriptor instead.
 func (*ContainerAllocated) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{23}
+	return file_logpb_log_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ContainerAllocated) GetNode() uint32 {
@@ -2445,7 +2510,7 @@ type ContainerStopping struct {
 
 func (x *ContainerStopping) Reset() {
 	*x = ContainerStopping{}
-	mi := &file_logpb_log_proto_msgTypes[24]
+	mi := &file_logpb_log_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2457,7 +2522,7 @@ func (x *ContainerStopping) String() string {
 func (*ContainerStopping) ProtoMessage() {}
 
 func (x *ContainerStopping) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[24]
+	mi := &file_logpb_log_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2470,7 +2535,7 @@ func (x *ContainerStopping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerStopping.ProtoReflect.Descriptor instead.
 func (*ContainerStopping) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{24}
+	return file_logpb_log_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ContainerStopping) GetId() *modelpb.ContainerId {
@@ -2498,7 +2563,7 @@ type ContainerWarned struct {
 
 func (x *ContainerWarned) Reset() {
 	*x = ContainerWarned{}
-	mi := &file_logpb_log_proto_msgTypes[25]
+	mi := &file_logpb_log_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2510,7 +2575,7 @@ func (x *ContainerWarned) String() string {
 func (*ContainerWarned) ProtoMessage() {}
 
 func (x *ContainerWarned) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[25]
+	mi := &file_logpb_log_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2523,7 +2588,7 @@ func (x *ContainerWarned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerWarned.ProtoReflect.Descriptor instead.
 func (*ContainerWarned) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{25}
+	return file_logpb_log_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ContainerWarned) GetId() *modelpb.ContainerId {
@@ -2551,7 +2616,7 @@ type ContainerStarted struct {
 
 func (x *ContainerStarted) Reset() {
 	*x = ContainerStarted{}
-	mi := &file_logpb_log_proto_msgTypes[26]
+	mi := &file_logpb_log_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2563,7 +2628,7 @@ func (x *ContainerStarted) String() string {
 func (*ContainerStarted) ProtoMessage() {}
 
 func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[26]
+	mi := &file_logpb_log_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2576,7 +2641,7 @@ func (x *ContainerStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerStarted.ProtoReflect.Descriptor instead.
 func (*ContainerStarted) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{26}
+	return file_logpb_log_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ContainerStarted) GetId() *modelpb.ContainerId {
@@ -2609,7 +2674,7 @@ type ContainerEnded struct {
 
 func (x *ContainerEnded) Reset() {
 	*x = ContainerEnded{}
-	mi := &file_logpb_log_proto_msgTypes[27]
+	mi := &file_logpb_log_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2621,7 +2686,7 @@ func (x *ContainerEnded) String() string {
 func (*ContainerEnded) ProtoMessage() {}
 
 func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[27]
+	mi := &file_logpb_log_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2634,7 +2699,7 @@ func (x *ContainerEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerEnded.ProtoReflect.Descriptor instead.
 func (*ContainerEnded) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{27}
+	return file_logpb_log_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ContainerEnded) GetApp() uint32 {
@@ -2706,7 +2771,7 @@ type MasterAnswered struct {
 
 func (x *MasterAnswered) Reset() {
 	*x = MasterAnswered{}
-	mi := &file_logpb_log_proto_msgTypes[28]
+	mi := &file_logpb_log_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2718,7 +2783,7 @@ func (x *MasterAnswered) String() string {
 func (*MasterAnswered) ProtoMessage() {}
 
 func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
-	mi := &file_logpb_log_proto_msgTypes[28]
+	mi := &file_logpb_log_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2731,7 +2796,7 @@ func (x *MasterAnswered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterAnswered.ProtoReflect.Descriptor instead.
 func (*MasterAnswered) Descriptor() ([]byte, []int) {
-	return file_logpb_log_proto_rawDescGZIP(), []int{28}
+	return file_logpb_log_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *MasterAnswered) GetApp() uint32 {
@@ -2801,7 +2866,7 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\fR\x02id\x12\x18\n" +
 	"\aexpires\x18\x03 \x01(\x03R\aexpires\x12\x18\n" +
-	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\x99\x11\n" +
+	"\aoutcome\x18\x04 \x01(\fR\aoutcome\"\xe1\x11\n" +
 	"\x06Record\x12\x16\n" +
 	"\x05clock\x18\x01 \x01(\x03H\x00R\x05clock\x12R\n" +
 	"\x13container_allocated\x18\x02 \x01(\v2\x1f.capstan.log.ContainerAllocatedH\x00R\x12containerAllocated\x12F\n" +
@@ -2850,8 +2915,11 @@ const file_logpb_log_proto_rawDesc = "" +
 	"\fmaster_spoke\x18$ \x01(\v2\x18.capstan.log.MasterSpokeH\x00R\vmasterSpoke\x12@\n" +
 	"\rvisit_changed\x18% \x01(\v2\x19.capstan.log.VisitChangedH\x00R\fvisitChanged\x127\n" +
 	"\n" +
-	"token_keys\x18& \x01(\v2\x16.capstan.log.TokenKeysH\x00R\ttokenKeysB\x06\n" +
-	"\x04kind\"_\n" +
+	"token_keys\x18& \x01(\v2\x16.capstan.log.TokenKeysH\x00R\ttokenKeys\x12F\n" +
+	"\x0fcontainer_steps\x18' \x01(\v2\x1b.capstan.log.ContainerStepsH\x00R\x0econtainerStepsB\x06\n" +
+	"\x04kind\"&\n" +
+	"\x0eContainerSteps\x12\x14\n" +
+	"\x05words\x18\x01 \x03(\x04R\x05words\"_\n" +
 	"\n" +
 	"GossipKeys\x12\x18\n" +
 	"\acurrent\x18\x01 \x01(\fR\acurrent\x12\x1a\n" +
@@ -3038,104 +3106,106 @@ func file_logpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_logpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_logpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_logpb_log_proto_goTypes = []any{
 	(Locality)(0),               // 0: capstan.log.Locality
 	(*Batch)(nil),               // 1: capstan.log.Batch
 	(*Receipt)(nil),             // 2: capstan.log.Receipt
 	(*Record)(nil),              // 3: capstan.log.Record
-	(*GossipKeys)(nil),          // 4: capstan.log.GossipKeys
-	(*Revocation)(nil),          // 5: capstan.log.Revocation
-	(*Configured)(nil),          // 6: capstan.log.Configured
-	(*DynamicQueue)(nil),        // 7: capstan.log.DynamicQueue
-	(*NodeAdded)(nil),           // 8: capstan.log.NodeAdded
-	(*NodeOverride)(nil),        // 9: capstan.log.NodeOverride
-	(*NodeSilence)(nil),         // 10: capstan.log.NodeSilence
-	(*NodeDrain)(nil),           // 11: capstan.log.NodeDrain
-	(*NodeRemoved)(nil),         // 12: capstan.log.NodeRemoved
-	(*AppAdded)(nil),            // 13: capstan.log.AppAdded
-	(*DeadlineSet)(nil),         // 14: capstan.log.DeadlineSet
-	(*AppChanged)(nil),          // 15: capstan.log.AppChanged
-	(*Job)(nil),                 // 16: capstan.log.Job
-	(*AttemptAdded)(nil),        // 17: capstan.log.AttemptAdded
-	(*AttemptRemoved)(nil),      // 18: capstan.log.AttemptRemoved
-	(*BlacklistChanged)(nil),    // 19: capstan.log.BlacklistChanged
-	(*AppRemoved)(nil),          // 20: capstan.log.AppRemoved
-	(*AskSet)(nil),              // 21: capstan.log.AskSet
-	(*Place)(nil),               // 22: capstan.log.Place
-	(*Reservation)(nil),         // 23: capstan.log.Reservation
-	(*ContainerAllocated)(nil),  // 24: capstan.log.ContainerAllocated
-	(*ContainerStopping)(nil),   // 25: capstan.log.ContainerStopping
-	(*ContainerWarned)(nil),     // 26: capstan.log.ContainerWarned
-	(*ContainerStarted)(nil),    // 27: capstan.log.ContainerStarted
-	(*ContainerEnded)(nil),      // 28: capstan.log.ContainerEnded
-	(*MasterAnswered)(nil),      // 29: capstan.log.MasterAnswered
-	nil,                         // 30: capstan.log.Configured.PropertiesEntry
-	nil,                         // 31: capstan.log.NodeOverride.CapacityEntry
-	(*MasterSpoke)(nil),         // 32: capstan.log.MasterSpoke
-	(*VisitChanged)(nil),        // 33: capstan.log.VisitChanged
-	(*TokenKeys)(nil),           // 34: capstan.log.TokenKeys
-	(*NodeManager)(nil),         // 35: capstan.log.NodeManager
-	(modelpb.NodeState)(0),      // 36: capstan.model.NodeState
-	(*modelpb.Command)(nil),     // 37: capstan.model.Command
-	(*YarnApp)(nil),             // 38: capstan.log.YarnApp
-	(modelpb.AppState)(0),       // 39: capstan.model.AppState
-	(*modelpb.ContainerId)(nil), // 40: capstan.model.ContainerId
-	(modelpb.RunState)(0),       // 41: capstan.model.RunState
+	(*ContainerSteps)(nil),      // 4: capstan.log.ContainerSteps
+	(*GossipKeys)(nil),          // 5: capstan.log.GossipKeys
+	(*Revocation)(nil),          // 6: capstan.log.Revocation
+	(*Configured)(nil),          // 7: capstan.log.Configured
+	(*DynamicQueue)(nil),        // 8: capstan.log.DynamicQueue
+	(*NodeAdded)(nil),           // 9: capstan.log.NodeAdded
+	(*NodeOverride)(nil),        // 10: capstan.log.NodeOverride
+	(*NodeSilence)(nil),         // 11: capstan.log.NodeSilence
+	(*NodeDrain)(nil),           // 12: capstan.log.NodeDrain
+	(*NodeRemoved)(nil),         // 13: capstan.log.NodeRemoved
+	(*AppAdded)(nil),            // 14: capstan.log.AppAdded
+	(*DeadlineSet)(nil),         // 15: capstan.log.DeadlineSet
+	(*AppChanged)(nil),          // 16: capstan.log.AppChanged
+	(*Job)(nil),                 // 17: capstan.log.Job
+	(*AttemptAdded)(nil),        // 18: capstan.log.AttemptAdded
+	(*AttemptRemoved)(nil),      // 19: capstan.log.AttemptRemoved
+	(*BlacklistChanged)(nil),    // 20: capstan.log.BlacklistChanged
+	(*AppRemoved)(nil),          // 21: capstan.log.AppRemoved
+	(*AskSet)(nil),              // 22: capstan.log.AskSet
+	(*Place)(nil),               // 23: capstan.log.Place
+	(*Reservation)(nil),         // 24: capstan.log.Reservation
+	(*ContainerAllocated)(nil),  // 25: capstan.log.ContainerAllocated
+	(*ContainerStopping)(nil),   // 26: capstan.log.ContainerStopping
+	(*ContainerWarned)(nil),     // 27: capstan.log.ContainerWarned
+	(*ContainerStarted)(nil),    // 28: capstan.log.ContainerStarted
+	(*ContainerEnded)(nil),      // 29: capstan.log.ContainerEnded
+	(*MasterAnswered)(nil),      // 30: capstan.log.MasterAnswered
+	nil,                         // 31: capstan.log.Configured.PropertiesEntry
+	nil,                         // 32: capstan.log.NodeOverride.CapacityEntry
+	(*MasterSpoke)(nil),         // 33: capstan.log.MasterSpoke
+	(*VisitChanged)(nil),        // 34: capstan.log.VisitChanged
+	(*TokenKeys)(nil),           // 35: capstan.log.TokenKeys
+	(*NodeManager)(nil),         // 36: capstan.log.NodeManager
+	(modelpb.NodeState)(0),      // 37: capstan.model.NodeState
+	(*modelpb.Command)(nil),     // 38: capstan.model.Command
+	(*YarnApp)(nil),             // 39: capstan.log.YarnApp
+	(modelpb.AppState)(0),       // 40: capstan.model.AppState
+	(*modelpb.ContainerId)(nil), // 41: capstan.model.ContainerId
+	(modelpb.RunState)(0),       // 42: capstan.model.RunState
 }
 var file_logpb_log_proto_depIdxs = []int32{
 	3,  // 0: capstan.log.Batch.records:type_name -> capstan.log.Record
 	2,  // 1: capstan.log.Batch.receipts:type_name -> capstan.log.Receipt
-	24, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
-	28, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
-	27, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
-	25, // 5: capstan.log.Record.container_stopping:type_name -> capstan.log.ContainerStopping
-	23, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
-	23, // 7: capstan.log.Record.node_unreserved:type_name -> capstan.log.Reservation
-	21, // 8: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
-	29, // 9: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
-	13, // 10: capstan.log.Record.app_added:type_name -> capstan.log.AppAdded
-	17, // 11: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
-	18, // 12: capstan.log.Record.attempt_removed:type_name -> capstan.log.AttemptRemoved
-	20, // 13: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
-	8,  // 14: capstan.log.Record.node_added:type_name -> capstan.log.NodeAdded
-	10, // 15: capstan.log.Record.node_silence:type_name -> capstan.log.NodeSilence
-	12, // 16: capstan.log.Record.node_removed:type_name -> capstan.log.NodeRemoved
-	6,  // 17: capstan.log.Record.configured:type_name -> capstan.log.Configured
-	15, // 18: capstan.log.Record.app_changed:type_name -> capstan.log.AppChanged
-	19, // 19: capstan.log.Record.blacklist_changed:type_name -> capstan.log.BlacklistChanged
-	26, // 20: capstan.log.Record.container_warned:type_name -> capstan.log.ContainerWarned
-	7,  // 21: capstan.log.Record.queue_set:type_name -> capstan.log.DynamicQueue
-	11, // 22: capstan.log.Record.node_drain:type_name -> capstan.log.NodeDrain
-	4,  // 23: capstan.log.Record.gossip_keys:type_name -> capstan.log.GossipKeys
-	5,  // 24: capstan.log.Record.revoked:type_name -> capstan.log.Revocation
-	14, // 25: capstan.log.Record.deadline_set:type_name -> capstan.log.DeadlineSet
-	32, // 26: capstan.log.Record.master_spoke:type_name -> capstan.log.MasterSpoke
-	33, // 27: capstan.log.Record.visit_changed:type_name -> capstan.log.VisitChanged
-	34, // 28: capstan.log.Record.token_keys:type_name -> capstan.log.TokenKeys
-	30, // 29: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
-	9,  // 30: capstan.log.NodeAdded.override:type_name -> capstan.log.NodeOverride
-	35, // 31: capstan.log.NodeAdded.manager:type_name -> capstan.log.NodeManager
-	31, // 32: capstan.log.NodeOverride.capacity:type_name -> capstan.log.NodeOverride.CapacityEntry
-	36, // 33: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
-	16, // 34: capstan.log.AppAdded.job:type_name -> capstan.log.Job
-	37, // 35: capstan.log.AppAdded.master_command:type_name -> capstan.model.Command
-	38, // 36: capstan.log.AppAdded.yarn:type_name -> capstan.log.YarnApp
-	22, // 37: capstan.log.AppAdded.master_places:type_name -> capstan.log.Place
-	37, // 38: capstan.log.Job.command:type_name -> capstan.model.Command
-	39, // 39: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
-	22, // 40: capstan.log.AskSet.places:type_name -> capstan.log.Place
-	0,  // 41: capstan.log.ContainerAllocated.locality:type_name -> capstan.log.Locality
-	40, // 42: capstan.log.ContainerStopping.id:type_name -> capstan.model.ContainerId
-	40, // 43: capstan.log.ContainerWarned.id:type_name -> capstan.model.ContainerId
-	40, // 44: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
-	37, // 45: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
-	41, // 46: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	25, // 2: capstan.log.Record.container_allocated:type_name -> capstan.log.ContainerAllocated
+	29, // 3: capstan.log.Record.container_ended:type_name -> capstan.log.ContainerEnded
+	28, // 4: capstan.log.Record.container_started:type_name -> capstan.log.ContainerStarted
+	26, // 5: capstan.log.Record.container_stopping:type_name -> capstan.log.ContainerStopping
+	24, // 6: capstan.log.Record.node_reserved:type_name -> capstan.log.Reservation
+	24, // 7: capstan.log.Record.node_unreserved:type_name -> capstan.log.Reservation
+	22, // 8: capstan.log.Record.ask_set:type_name -> capstan.log.AskSet
+	30, // 9: capstan.log.Record.master_answered:type_name -> capstan.log.MasterAnswered
+	14, // 10: capstan.log.Record.app_added:type_name -> capstan.log.AppAdded
+	18, // 11: capstan.log.Record.attempt_added:type_name -> capstan.log.AttemptAdded
+	19, // 12: capstan.log.Record.attempt_removed:type_name -> capstan.log.AttemptRemoved
+	21, // 13: capstan.log.Record.app_removed:type_name -> capstan.log.AppRemoved
+	9,  // 14: capstan.log.Record.node_added:type_name -> capstan.log.NodeAdded
+	11, // 15: capstan.log.Record.node_silence:type_name -> capstan.log.NodeSilence
+	13, // 16: capstan.log.Record.node_removed:type_name -> capstan.log.NodeRemoved
+	7,  // 17: capstan.log.Record.configured:type_name -> capstan.log.Configured
+	16, // 18: capstan.log.Record.app_changed:type_name -> capstan.log.AppChanged
+	20, // 19: capstan.log.Record.blacklist_changed:type_name -> capstan.log.BlacklistChanged
+	27, // 20: capstan.log.Record.container_warned:type_name -> capstan.log.ContainerWarned
+	8,  // 21: capstan.log.Record.queue_set:type_name -> capstan.log.DynamicQueue
+	12, // 22: capstan.log.Record.node_drain:type_name -> capstan.log.NodeDrain
+	5,  // 23: capstan.log.Record.gossip_keys:type_name -> capstan.log.GossipKeys
+	6,  // 24: capstan.log.Record.revoked:type_name -> capstan.log.Revocation
+	15, // 25: capstan.log.Record.deadline_set:type_name -> capstan.log.DeadlineSet
+	33, // 26: capstan.log.Record.master_spoke:type_name -> capstan.log.MasterSpoke
+	34, // 27: capstan.log.Record.visit_changed:type_name -> capstan.log.VisitChanged
+	35, // 28: capstan.log.Record.token_keys:type_name -> capstan.log.TokenKeys
+	4,  // 29: capstan.log.Record.container_steps:type_name -> capstan.log.ContainerSteps
+	31, // 30: capstan.log.Configured.properties:type_name -> capstan.log.Configured.PropertiesEntry
+	10, // 31: capstan.log.NodeAdded.override:type_name -> capstan.log.NodeOverride
+	36, // 32: capstan.log.NodeAdded.manager:type_name -> capstan.log.NodeManager
+	32, // 33: capstan.log.NodeOverride.capacity:type_name -> capstan.log.NodeOverride.CapacityEntry
+	37, // 34: capstan.log.NodeRemoved.state:type_name -> capstan.model.NodeState
+	17, // 35: capstan.log.AppAdded.job:type_name -> capstan.log.Job
+	38, // 36: capstan.log.AppAdded.master_command:type_name -> capstan.model.Command
+	39, // 37: capstan.log.AppAdded.yarn:type_name -> capstan.log.YarnApp
+	23, // 38: capstan.log.AppAdded.master_places:type_name -> capstan.log.Place
+	38, // 39: capstan.log.Job.command:type_name -> capstan.model.Command
+	40, // 40: capstan.log.AppRemoved.state:type_name -> capstan.model.AppState
+	23, // 41: capstan.log.AskSet.places:type_name -> capstan.log.Place
+	0,  // 42: capstan.log.ContainerAllocated.locality:type_name -> capstan.log.Locality
+	41, // 43: capstan.log.ContainerStopping.id:type_name -> capstan.model.ContainerId
+	41, // 44: capstan.log.ContainerWarned.id:type_name -> capstan.model.ContainerId
+	41, // 45: capstan.log.ContainerStarted.id:type_name -> capstan.model.ContainerId
+	38, // 46: capstan.log.ContainerStarted.command:type_name -> capstan.model.Command
+	42, // 47: capstan.log.ContainerEnded.outcome:type_name -> capstan.model.RunState
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_logpb_log_proto_init() }
@@ -3183,16 +3253,17 @@ func file_logpb_log_proto_init() {
 		(*Record_MasterSpoke)(nil),
 		(*Record_VisitChanged)(nil),
 		(*Record_TokenKeys)(nil),
+		(*Record_ContainerSteps)(nil),
 	}
-	file_logpb_log_proto_msgTypes[8].OneofWrappers = []any{}
-	file_logpb_log_proto_msgTypes[17].OneofWrappers = []any{}
+	file_logpb_log_proto_msgTypes[9].OneofWrappers = []any{}
+	file_logpb_log_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_logpb_log_proto_rawDesc), len(file_logpb_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1077,7 +1077,7 @@ type Notice struct {
 	Node     string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
 	// Set for a grant.
 	Ask *AskSet `protobuf:"bytes,3,opt,name=ask,proto3" json:"ask,omitempty"`
-	// Set for an end.
+	// Set for an end, with its outcome, status and diagnostics.
 	Ended         *ContainerEnded `protobuf:"bytes,4,opt,name=ended,proto3" json:"ended,omitempty"`
 	Attempt       uint32          `protobuf:"varint,5,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1302,7 +1302,8 @@ func (x *ContainerItem) GetWarned() int64 {
 	return 0
 }
 
-// Parallel lists, one position for each run.
+// Parallel lists, one position for each of up to 512 runs. If that many have all ended alike, with sequence
+// and task counting up, only node has a position for each, and the other lists describe the first.
 type RunItems struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Sequence      []uint64               `protobuf:"varint,1,rep,packed,name=sequence,proto3" json:"sequence,omitempty"`

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,10 +13,11 @@ import (
 	"capstan/rpc/hadoop/view"
 	"capstan/scheduler"
 	"capstan/scheduler/config"
+	"capstan/scheduler/ids"
 	"capstan/scheduler/state"
 )
 
-var labelName = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,254}$`)
+var labelName = ids.NewPattern(`^[0-9A-Za-z][\w-]*$`, 255)
 
 // changeLabels commits what change makes of the labels, unless it refuses.
 func (c Session) changeLabels(ctx context.Context, change func(view.View, config.NodeLabels) error) error {

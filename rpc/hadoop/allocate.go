@@ -28,7 +28,8 @@ func (c Session) allocate(ctx context.Context, request *hadooppb.AllocateRequest
 			Reason: new("Capstan does not support changing a container's size or execution type"), UpdateRequest: update, CurrentContainerVersion: new(int32(0)),
 		})
 	}
-	return reply, c.asMaster(ctx, func(m master) error {
+	var granted *grants
+	err = c.asMaster(ctx, func(m master) error {
 		if m.app.Unregistered() {
 			// Its heartbeats may outlast its last word.
 			reply.Limit = view.Resource(m.Scheduler, resource.Vector{})
@@ -48,8 +49,13 @@ func (c Session) allocate(ctx context.Context, request *hadooppb.AllocateRequest
 		} else if err != nil {
 			return classed{err, invalidResources}
 		}
-		return m.answer(reply, answer)
+		granted = newGrants(m.View, m.app)
+		return m.answer(reply, granted, answer)
 	})
+	if err == nil && granted != nil {
+		reply.AllocatedContainers, reply.NmTokens, err = granted.sign()
+	}
+	return reply, err
 }
 
 func heartbeatOf(request *hadooppb.AllocateRequest) (scheduler.Heartbeat, error) {
@@ -91,28 +97,27 @@ func askOf(ask *hadooppb.ResourceRequest) (row scheduler.Ask, err error) {
 	return row, err
 }
 
-func (m master) answer(reply *hadooppb.AllocateResponse, answer scheduler.Answer) (err error) {
+func (m master) answer(reply *hadooppb.AllocateResponse, granted *grants, answer scheduler.Answer) (err error) {
 	reply.ResponseId, reply.NumClusterNodes = new(int32(answer.ResponseID)), new(int32(answer.Nodes))
 	reply.Limit, reply.ApplicationPriority = view.Resource(m.Scheduler, answer.Headroom), view.Priority(m.app.Priority)
-	granted, stamp := newGrants(m.View, m.app), m.ID(m.app).Stamp
+	stamp, own, complete := m.ID(m.app).Stamp, m.token.GetAppAttemptId(), hadooppb.ContainerState_C_COMPLETE.Enum()
 	for _, notice := range answer.Notices {
 		id := ids.Stamped{Stamp: stamp, Container: ids.Container{App: m.app.Number, Attempt: notice.GetAttempt(), Sequence: notice.GetSequence()}}
-		switch node, ended := m.State().NodeNamed(notice.GetNode()), notice.GetEnded(); {
+		switch ended := notice.GetEnded(); {
 		case ended != nil:
 			reply.CompletedContainerStatuses = append(reply.CompletedContainerStatuses, &hadooppb.ContainerStatus{
-				ContainerId: view.ContainerID(id), State: hadooppb.ContainerState_C_COMPLETE.Enum(), ExitStatus: new(ended.GetExitStatus()), Diagnostics: new(ended.GetDiagnostics()),
+				ContainerId: containerID(own, id), State: complete, ExitStatus: &ended.ExitStatus, Diagnostics: &ended.Diagnostics,
 			})
 		case notice.GetAsk() == nil:
 			m.warn(reply, id)
-		case node != nil && node.Kind == state.NodeManagers:
-			err = errors.Join(err, granted.add(id.Container, node.Spec, notice.GetAsk()))
+		default:
+			granted.add(id.Container, m.State().NodeNamed(notice.GetNode()), notice.GetAsk())
 		}
 	}
-	reply.AllocatedContainers, reply.NmTokens = granted.containers, granted.nodeTokens
 	for _, node := range answer.Changed {
 		reply.UpdatedNodes = append(reply.UpdatedNodes, nodeUpdate(m.Scheduler, node))
 	}
-	if err == nil && m.token.GetKeyId() != scheduler.NewestKey(m.State().TokenKeys.GetMaster()).GetId() {
+	if m.token.GetKeyId() != scheduler.NewestKey(m.State().TokenKeys.GetMaster()).GetId() {
 		reply.AmRmToken, err = masterToken(m.Scheduler, m.token.GetAppAttemptId())
 	}
 	return err

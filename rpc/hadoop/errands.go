@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -17,7 +15,6 @@ import (
 	"capstan/proto/hadooppb"
 	"capstan/rpc"
 	"capstan/rpc/hadoop/ipc"
-	"capstan/rpc/hadoop/token"
 	"capstan/rpc/hadoop/view"
 	"capstan/rpc/wire"
 	"capstan/scheduler"
@@ -35,47 +32,53 @@ const (
 	launchPause = time.Second
 )
 
-// RunErrands starts and stops masters on their NodeManagers, until the leadership ends.
-func RunErrands(ctx context.Context, leader rpc.Leader, logger hclog.Logger) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	for {
-		var errands []scheduler.Errand
-		err := leader.Await(ctx, scheduler.ErrandsKey, time.Hour, (*scheduler.Scheduler).HasErrands)
-		if err == nil {
-			err = leader.Update(ctx, func(s *scheduler.Scheduler) error {
-				errands = s.TakeErrands()
-				return nil
-			})
-		}
-		if err != nil {
-			return
-		}
-		for _, e := range errands {
-			running.Go(func() {
-				if err := (errand{e, leader}).run(ctx); err != nil && ctx.Err() == nil {
-					logger.Warn("a call to a NodeManager failed", "container", e.ID, "stop", e.Stop, "error", err)
-				}
-			})
-		}
+// Errands starts and stops masters on their NodeManagers.
+type Errands struct{ Logger hclog.Logger }
+
+// Take sets the scheduler's errands going. Each logs in at its node at once, and makes its call when committed is closed.
+func (all Errands) Take(ctx context.Context, leader rpc.Leader, s *scheduler.Scheduler, committed <-chan struct{}) {
+	for _, taken := range s.TakeErrands() {
+		e := &errand{Errand: taken, leader: leader, committed: committed}
+		err := e.prepare(s)
+		go func() {
+			if err = e.run(ctx, err); err != nil && ctx.Err() == nil {
+				all.Logger.Warn("a call to a NodeManager failed", "container", e.ID, "stop", e.Stop, "error", err)
+			}
+		}()
 	}
 }
 
 type errand struct {
 	scheduler.Errand
-	leader rpc.Leader
+	leader    rpc.Leader
+	committed <-chan struct{}
+	login     *hadooppb.Token
+	// launch is nil for a stop, and for a master that no longer needs starting.
+	launch *launch
+}
+
+func (e *errand) prepare(s *scheduler.Scheduler) (err error) {
+	e.login, err = nodeSigner(s).nodeToken(view.AttemptID(e.ID.Of(), e.ID.Attempt), view.NodeID(e.Node), "", e.User)
+	if e.launch = nil; err == nil && !e.Stop && s.AwaitsLaunch(e.ID.Container) {
+		e.launch, err = newLaunch(s, e.ID)
+	}
+	return err
 }
 
 // errRefused marks a NodeManager's considered answer, which another try would not change.
 var errRefused = errors.New("its NodeManager refused")
 
-func (e errand) run(ctx context.Context) error {
-	if e.Stop {
-		return e.stop(ctx)
-	}
-	began, err := time.Now(), e.start(ctx)
-	for err != nil && !errors.Is(err, errRefused) && time.Since(began) < launchLimit && wire.Pause(ctx, launchPause) {
+// run tries a stop only once, since the node's next heartbeat orders the same.
+func (e *errand) run(ctx context.Context, err error) error {
+	if err == nil && e.Stop {
+		return e.call(ctx, "stopContainers", &hadooppb.StopContainersRequest{ContainerId: []*hadooppb.ContainerId{view.ContainerID(e.ID)}}, &hadooppb.StopContainersResponse{})
+	} else if err == nil {
 		err = e.start(ctx)
+	}
+	for began := time.Now(); err != nil && !errors.Is(err, errRefused) && time.Since(began) < launchLimit && wire.Pause(ctx, launchPause); {
+		if err = e.leader.View(ctx, e.prepare); err == nil {
+			err = e.start(ctx)
+		}
 	}
 	if err == nil || ctx.Err() != nil {
 		return nil
@@ -86,21 +89,14 @@ func (e errand) run(ctx context.Context) error {
 	}))
 }
 
-func (e errand) start(ctx context.Context) error {
-	var request *hadooppb.StartContainerRequest
-	var login *hadooppb.Token
-	err := e.leader.View(ctx, func(s *scheduler.Scheduler) (err error) {
-		if s.AwaitsLaunch(e.ID.Container) {
-			request, login, err = e.launchRequest(view.View{Scheduler: s})
-		}
-		return err
-	})
-	if err != nil || request == nil {
-		return err
+func (e *errand) start(ctx context.Context) error {
+	if e.launch == nil {
+		return nil
 	}
+	request, err := e.launch.request()
 	reply := &hadooppb.StartContainersResponse{}
-	if err := e.call(ctx, login, "startContainers", &hadooppb.StartContainersRequest{StartContainerRequest: []*hadooppb.StartContainerRequest{request}}, reply); err != nil {
-		return err
+	if err == nil {
+		err = e.call(ctx, "startContainers", request, reply)
 	}
 	for _, failed := range reply.GetFailedRequests() {
 		// An earlier try, or an earlier leader, may have got through. Only the words tell.
@@ -108,54 +104,23 @@ func (e errand) start(ctx context.Context) error {
 			return fmt.Errorf("%w: %s", errRefused, strings.TrimSpace(why))
 		}
 	}
-	return nil
+	return err
 }
 
-// launchRequest adds to the submitted launch context what a master needs to find its way back.
-func (e errand) launchRequest(v view.View) (request *hadooppb.StartContainerRequest, login *hadooppb.Token, err error) {
-	app, launch := v.State().App(e.ID.App), &hadooppb.ContainerLaunchContext{}
-	own, granted := (*hadooppb.Token)(nil), newGrants(v, app)
-	if err = errors.Join(proto.Unmarshal(app.Spec.GetYarn().GetLaunch(), launch), granted.addHeld(v.State().Container(e.ID.Container))); err == nil {
-		own, err = masterToken(v.Scheduler, view.AttemptID(e.ID.Of(), e.ID.Attempt))
-	}
-	if err == nil {
-		launch.Tokens, err = token.AddToCredentials(launch.GetTokens(), own)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	setVariable(launch, "APPLICATION_WEB_PROXY_BASE", "/proxy/"+e.ID.Of().String())
-	setVariable(launch, "APP_SUBMIT_TIME_ENV", strconv.FormatInt(app.Submitted, 10))
-	return &hadooppb.StartContainerRequest{ContainerLaunchContext: launch, ContainerToken: granted.containers[0].GetContainerToken()}, granted.nodeTokens[0].GetToken(), nil
-}
-
-func setVariable(launch *hadooppb.ContainerLaunchContext, name, value string) {
-	others := slices.DeleteFunc(launch.Environment, func(entry *hadooppb.StringStringMap) bool { return entry.GetKey() == name })
-	launch.Environment = append(others, &hadooppb.StringStringMap{Key: &name, Value: &value})
-}
-
-// stop is tried once, and its answer does not matter: the node's next heartbeat orders the same.
-func (e errand) stop(ctx context.Context) error {
-	var login *hadooppb.Token
-	err := e.leader.View(ctx, func(s *scheduler.Scheduler) (err error) {
-		login, err = nodeToken(s, view.AttemptID(e.ID.Of(), e.ID.Attempt), view.NodeID(e.Node), e.User)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return e.call(ctx, login, "stopContainers", &hadooppb.StopContainersRequest{ContainerId: []*hadooppb.ContainerId{view.ContainerID(e.ID)}}, &hadooppb.StopContainersResponse{})
-}
-
-func (e errand) call(ctx context.Context, login *hadooppb.Token, method string, request, reply proto.Message) error {
+func (e *errand) call(ctx context.Context, method string, request, reply proto.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	// The address that was checked when it registered, whatever its name resolves to now.
 	address := net.JoinHostPort(e.Node.GetIp(), strconv.Itoa(int(e.Node.GetPort())))
-	client, err := ipc.Dial(ctx, address, ipc.Login{Protocol: ContainerProtocol, User: ids.AttemptName(e.ID.Stamp, e.ID.App, e.ID.Attempt), Token: login})
+	client, err := ipc.Dial(ctx, address, ipc.Login{Protocol: ContainerProtocol, User: ids.AttemptName(e.ID.Stamp, e.ID.App, e.ID.Attempt), Token: e.login})
 	if err == nil {
 		defer client.Close()
-		err = client.Call(ctx, method, request, reply)
+		select {
+		case <-e.committed:
+			err = client.Call(ctx, method, request, reply)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s at %s: %w", method, address, err)

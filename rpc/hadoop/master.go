@@ -88,11 +88,11 @@ func (c Session) registerMaster(ctx context.Context, request *hadooppb.RegisterA
 		reply.ApplicationAcls = aclsOf(m.app.Spec.GetYarn())
 		kept := newGrants(m.View, m.app)
 		for container := range m.State().ContainersOf(m.app) {
-			if container.ID.Attempt != m.app.Attempt && !container.Leaving() && err == nil {
-				err = kept.addHeld(container)
+			if container.ID.Attempt != m.app.Attempt && !container.Leaving() {
+				kept.addHeld(container)
 			}
 		}
-		reply.ContainersFromPreviousAttempts, reply.NmTokensFromPreviousAttempts = kept.containers, kept.nodeTokens
+		reply.ContainersFromPreviousAttempts, reply.NmTokensFromPreviousAttempts, err = kept.sign()
 		return err
 	})
 }

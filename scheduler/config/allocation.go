@@ -2,18 +2,18 @@ package config
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"capstan/scheduler/ids"
 	"capstan/scheduler/resource"
 )
 
 // unset stands for an amount that no key gives. Hadoop's files may spell it out.
 const unset = -1
 
-var resourceNamePattern = regexp.MustCompile(`^[A-Za-z0-9][\w./-]{0,127}$`)
+var resourceNamePattern = ids.NewPattern(`^[A-Za-z0-9][\w./-]*$`, 128)
 
 // nameResource records a resource type that a key names, and reports whether it is usable.
 func (p *parser) nameResource(key, name string) bool {

@@ -76,11 +76,11 @@ func usedOn(s *state.State, node *state.Node) (used resource.Vector) {
 	return used
 }
 
-// Usage adds up, node by node, what a queue has allocated and reserved under a label on some kinds of node, and their size.
+// Usage adds up, node by node, what a queue has allocated and reserved under a label on some kinds of node, or on all, and their size.
 func Usage(s *state.State, queue, label string, kinds ...state.Kind) (used, total resource.Vector) {
 	below := func(app uint32) bool { return strings.HasPrefix(s.App(app).Queue+".", queue+".") }
 	for node := range s.Nodes(0) {
-		if !node.Running() || node.Spec.GetLabel() != label || !slices.Contains(kinds, node.Kind) {
+		if !node.Running() || node.Spec.GetLabel() != label || len(kinds) > 0 && !slices.Contains(kinds, node.Kind) {
 			continue
 		}
 		total = total.Add(node.Capacity)

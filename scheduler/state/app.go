@@ -57,7 +57,7 @@ type App struct {
 	Yarn *logpb.YarnRecord
 
 	asks       map[uint32]*Ask
-	containers containerList
+	containers appList
 }
 
 // Usage is what an app holds in one partition.
@@ -99,7 +99,7 @@ func (a *App) Ended() bool { return a.State > modelpb.AppState_APP_STATE_RUNNING
 func (a *App) Settled() bool { return a.Ended() && a.Containers() == 0 }
 
 // Containers counts the app's containers, those that are stopping included.
-func (a *App) Containers() int { return int(a.containers.length) }
+func (a *App) Containers() int { return a.containers.length }
 
 func (a *App) usageOf(label string) *Usage {
 	for i := range a.Usage {

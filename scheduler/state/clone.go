@@ -29,6 +29,7 @@ func (a *App) clone() *App {
 	}
 	c := *a
 	c.Runs, c.Master, c.Usage = a.Runs.clone(), a.Master.clone(), slices.Clone(a.Usage)
+	c.containers.entries = slices.Clone(a.containers.entries)
 	if a.Yarn != nil {
 		c.Yarn = proto.CloneOf(a.Yarn)
 	}

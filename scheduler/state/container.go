@@ -37,7 +37,8 @@ type Container struct {
 	Phase    ContainerPhase
 	locality uint8
 
-	links [lists]link
+	// previous and next link the containers of its node.
+	previous, next slot
 }
 
 // Started reports whether the node has been told to run the container.
@@ -47,21 +48,28 @@ func (c *Container) Started() bool { return c.Phase >= Running }
 func (c *Container) Leaving() bool { return c.Phase >= Stopping }
 
 // Container returns the container with an id, or nil.
-func (s *State) Container(id ids.Container) *Container { return s.containers.find(id) }
+func (s *State) Container(id ids.Container) *Container {
+	if app := s.App(id.App); app != nil {
+		if at := app.containers.find(id.Sequence); at != 0 && s.containers.at(at).ID == id {
+			return s.containers.at(at)
+		}
+	}
+	return nil
+}
 
 // ContainersOf lists an app's containers, oldest first. The loop may end the one that it is at.
 func (s *State) ContainersOf(app *App) iter.Seq[*Container] {
-	return s.containers.walk(&app.containers, byApp)
+	return app.containers.walk(&s.containers)
 }
 
 // NewestOf lists an app's containers, newest first.
 func (s *State) NewestOf(app *App) iter.Seq[*Container] {
-	return s.containers.walkBack(&app.containers, byApp)
+	return app.containers.walkBack(&s.containers)
 }
 
 // ContainersOn lists a node's containers, in no promised order. The loop may end the one that it is at.
 func (s *State) ContainersOn(node *Node) iter.Seq[*Container] {
-	return s.containers.walk(&node.containers, byNode)
+	return s.containers.walk(&node.containers)
 }
 
 func (s *State) allocate(r *logpb.ContainerAllocated) error {
@@ -104,7 +112,7 @@ func (s *State) allocate(r *logpb.ContainerAllocated) error {
 }
 
 func (s *State) addContainer(app *App, node *Node, ask *Ask, c Container) {
-	s.containers.add(c, &app.containers, &node.containers)
+	app.containers.add(c.ID.Sequence, s.containers.add(c, &node.containers))
 	ask.containers++
 	app.count(node, &c, 1)
 }
@@ -120,7 +128,7 @@ func (s *State) dropContainer(app *App, c *Container) {
 		app.CommandBytes -= proto.Size(command)
 		delete(app.Commands, c.ID.Sequence)
 	}
-	s.containers.remove(c, &app.containers, &node.containers)
+	s.containers.remove(app.containers.remove(c.ID.Sequence), &node.containers)
 }
 
 // count adds a container, in its present phase, to the totals of its app and node, or takes it away.

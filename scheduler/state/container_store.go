@@ -2,117 +2,159 @@ package state
 
 import (
 	"iter"
-	"maps"
 	"slices"
-
-	"capstan/scheduler/ids"
-)
-
-// Every container is on two lists.
-const (
-	byApp = iota
-	byNode
-	lists
 )
 
 // slot is a position in the store. Slot 0 is never used, and so ends a list.
 type slot = int32
 
-type link struct{ previous, next slot }
-
-type containerList struct {
-	first, last slot
-	length      int32
+// nodeList links the containers of one node.
+type nodeList struct {
+	first  slot
+	length int32
 }
 
 // containerStore is flat and free of pointers, so that a million containers
-// cost the garbage collector nothing and are cloned in two copies.
+// cost the garbage collector nothing and are cloned in one copy.
 type containerStore struct {
-	slots []Container
-	index map[ids.Container]slot
-	// vacant heads a chain of unused slots, through their byApp link.
+	// pages spare a store that grows the copying of all that it holds.
+	pages []*[storePage]Container
+	used  slot
+	// vacant heads a chain of unused slots.
 	vacant slot
 }
 
-func newContainerStore() containerStore {
-	return containerStore{slots: make([]Container, 1), index: map[ids.Container]slot{}}
-}
+const storePage = 1024
+
+func (s *containerStore) at(at slot) *Container { return &s.pages[at/storePage][at%storePage] }
 
 func (s *containerStore) clone() containerStore {
-	return containerStore{slots: slices.Clone(s.slots), index: maps.Clone(s.index), vacant: s.vacant}
-}
-
-func (s *containerStore) find(id ids.Container) *Container {
-	if at, ok := s.index[id]; ok {
-		return &s.slots[at]
+	c := containerStore{pages: make([]*[storePage]Container, len(s.pages)), used: s.used, vacant: s.vacant}
+	for i, page := range s.pages {
+		c.pages[i] = new(*page)
 	}
-	return nil
+	return c
 }
 
-func (s *containerStore) add(c Container, ofApp, onNode *containerList) {
+func (s *containerStore) add(c Container, onNode *nodeList) slot {
 	at := s.vacant
 	if at != 0 {
-		s.vacant = s.slots[at].links[byApp].next
-		s.slots[at] = c
-	} else {
-		at = slot(len(s.slots))
-		s.slots = append(s.slots, c)
+		s.vacant = s.at(at).next
+	} else if s.used, at = s.used+1, s.used+1; int(at/storePage) == len(s.pages) {
+		s.pages = append(s.pages, new([storePage]Container))
 	}
-	s.index[c.ID] = at
-	s.link(at, ofApp, byApp)
-	s.link(at, onNode, byNode)
-}
-
-func (s *containerStore) remove(c *Container, ofApp, onNode *containerList) {
-	at := s.unlink(c, ofApp, byApp)
-	s.unlink(c, onNode, byNode)
-	delete(s.index, c.ID)
-	c.links[byApp].next, s.vacant = s.vacant, at
-}
-
-func (s *containerStore) link(at slot, list *containerList, kind int) {
-	s.slots[at].links[kind] = link{previous: list.last}
-	if list.last == 0 {
-		list.first = at
-	} else {
-		s.slots[list.last].links[kind].next = at
+	if c.next = onNode.first; c.next != 0 {
+		s.at(c.next).previous = at
 	}
-	list.last = at
-	list.length++
-}
-
-// unlink takes the container off a list, and returns its slot.
-func (s *containerStore) unlink(c *Container, list *containerList, kind int) slot {
-	own := c.links[kind]
-	forward, backward := &list.first, &list.last
-	if own.previous != 0 {
-		forward = &s.slots[own.previous].links[kind].next
-	}
-	if own.next != 0 {
-		backward = &s.slots[own.next].links[kind].previous
-	}
-	at := *forward
-	*forward, *backward = own.next, own.previous
-	list.length--
+	*s.at(at), onNode.first, onNode.length = c, at, onNode.length+1
 	return at
 }
 
-func (s *containerStore) walk(list *containerList, kind int) iter.Seq[*Container] {
+func (s *containerStore) remove(at slot, onNode *nodeList) {
+	c := s.at(at)
+	if c.previous != 0 {
+		s.at(c.previous).next = c.next
+	} else {
+		onNode.first = c.next
+	}
+	if c.next != 0 {
+		s.at(c.next).previous = c.previous
+	}
+	c.next, s.vacant, onNode.length = s.vacant, at, onNode.length-1
+}
+
+func (s *containerStore) walk(list *nodeList) iter.Seq[*Container] {
 	return func(yield func(*Container) bool) {
 		for at := list.first; at != 0; {
-			c := &s.slots[at]
-			at = c.links[kind].next
-			if !yield(c) {
+			c := s.at(at)
+			if at = c.next; !yield(c) {
 				return
 			}
 		}
 	}
 }
 
-func (s *containerStore) walkBack(list *containerList, kind int) iter.Seq[*Container] {
+// appList finds an app's containers by their sequence numbers, which only rise. One that ends leaves
+// a gap, until the gaps are half of the list. So a number is mostly found by its distance from the last.
+type appList struct {
+	entries []appEntry
+	length  int
+}
+
+type appEntry struct {
+	sequence uint64
+	// slot is 0 for a gap.
+	slot slot
+}
+
+// position returns that of the first entry whose number is not below the given one.
+func (l *appList) position(sequence uint64) int {
+	last := len(l.entries) - 1
+	if last < 0 || sequence > l.entries[last].sequence {
+		return last + 1
+	}
+	low := last - int(min(l.entries[last].sequence-sequence, uint64(last)))
+	if l.entries[low].sequence >= sequence {
+		return low
+	}
+	for high := last; high-low > 1; {
+		if middle := (low + high) / 2; l.entries[middle].sequence < sequence {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return low + 1
+}
+
+func (l *appList) find(sequence uint64) slot {
+	if at := l.position(sequence); at < len(l.entries) && l.entries[at].sequence == sequence {
+		return l.entries[at].slot
+	}
+	return 0
+}
+
+func (l *appList) add(sequence uint64, at slot) {
+	l.entries, l.length = append(l.entries, appEntry{sequence, at}), l.length+1
+}
+
+func (l *appList) remove(sequence uint64) (at slot) {
+	entry := &l.entries[l.position(sequence)]
+	at, entry.slot, l.length = entry.slot, 0, l.length-1
+	for len(l.entries) > 0 && l.entries[0].slot == 0 {
+		l.entries = l.entries[1:]
+	}
+	if l.length == 0 {
+		l.entries = nil
+	} else if len(l.entries) > 2*l.length+8 {
+		l.entries = slices.DeleteFunc(l.entries, func(e appEntry) bool { return e.slot == 0 })
+	}
+	return at
+}
+
+// walk goes up the numbers, and finds its place again after each, since the loop may remove any.
+func (l *appList) walk(store *containerStore) iter.Seq[*Container] {
 	return func(yield func(*Container) bool) {
-		for at := list.last; at != 0 && yield(&s.slots[at]); {
-			at = s.slots[at].links[kind].previous
+		for at := 0; at < len(l.entries); {
+			entry := l.entries[at]
+			if entry.slot != 0 && !yield(store.at(entry.slot)) {
+				return
+			}
+			if at < len(l.entries) && l.entries[at].sequence == entry.sequence {
+				at++
+			} else {
+				at = l.position(entry.sequence + 1)
+			}
+		}
+	}
+}
+
+func (l *appList) walkBack(store *containerStore) iter.Seq[*Container] {
+	return func(yield func(*Container) bool) {
+		for _, entry := range slices.Backward(l.entries) {
+			if entry.slot != 0 && !yield(store.at(entry.slot)) {
+				return
+			}
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"capstan/proto/logpb"
 )
 
-// itemLength keeps each item small, however many containers or runs an app has.
+// itemLength keeps each item small, however many containers an app has.
 const itemLength = 4096
 
 // Items lists the state in its canonical order, without anything derived. Equal states give equal items.
@@ -66,16 +66,16 @@ func (a *App) item() *logpb.Item {
 }
 
 func (a *App) runItems(yield func(*logpb.Item) bool) bool {
-	for first := 0; first < a.History.Len(); first += itemLength {
-		item := &logpb.RunItems{}
-		for at := first; at < min(first+itemLength, a.History.Len()); at++ {
-			run := a.History.At(int32(at))
+	for _, chunk := range a.History.chunks {
+		item := &logpb.RunItems{Node: chunk.nodes}
+		for _, run := range chunk.runs {
 			item.Sequence = append(item.Sequence, run.Sequence)
 			item.Attempt = append(item.Attempt, run.Attempt)
 			item.Task = append(item.Task, run.Task)
-			item.Node = append(item.Node, run.Node)
 			item.State = append(item.State, run.State)
-			item.ExitStatus = append(item.ExitStatus, run.ExitStatus)
+			if item.ExitStatus = append(item.ExitStatus, run.ExitStatus); chunk.nodes == nil {
+				item.Node = append(item.Node, run.Node)
+			}
 		}
 		if !yield(&logpb.Item{Kind: &logpb.Item_Runs{Runs: item}}) {
 			return false
@@ -86,12 +86,18 @@ func (a *App) runItems(yield func(*logpb.Item) bool) bool {
 
 func (s *State) containerItems(app *App, yield func(*logpb.Item) bool) bool {
 	var items []*logpb.ContainerItem
+	var block []logpb.ContainerItem
 	left := app.Containers()
 	for c := range s.ContainersOf(app) {
-		items = append(items, &logpb.ContainerItem{
+		if items == nil {
+			block = make([]logpb.ContainerItem, min(left, itemLength))
+			items = make([]*logpb.ContainerItem, 0, len(block))
+		}
+		block[len(items)] = logpb.ContainerItem{
 			Attempt: c.ID.Attempt, Sequence: c.ID.Sequence, Node: c.Node, Ask: c.Ask,
 			Phase: uint32(c.Phase), Run: c.Run, Allocated: c.Allocated, Locality: logpb.Locality(c.locality), Warned: s.Warned[c.ID],
-		})
+		}
+		items = append(items, &block[len(items)])
 		if left--; left == 0 || len(items) == itemLength {
 			if !yield(&logpb.Item{Kind: &logpb.Item_Containers{Containers: &logpb.ContainerItems{Items: items}}}) {
 				return false

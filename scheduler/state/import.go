@@ -61,12 +61,12 @@ func (im *Importer) Finish() (*State, error) {
 	}
 	for app := range s.Apps(0) {
 		due := slices.Sorted(slices.Values(app.Retries))
-		if len(due) > 0 && int(due[len(due)-1]) >= len(app.Latest) {
+		if len(due) > 0 && int(due[len(due)-1]) >= app.Latest.Len() {
 			return nil, refuse("app %d would retry a task that never ran", app.Number)
 		}
-		for task, at := range app.Latest {
-			if _, again := slices.BinarySearch(due, uint32(task)); !again {
-				app.countFinal(app.History.At(at))
+		for task := range uint32(app.Latest.Len()) {
+			if _, again := slices.BinarySearch(due, task); !again {
+				app.countFinal(app.History.At(app.Latest.At(task)))
 			}
 		}
 	}
@@ -123,17 +123,20 @@ func (im *Importer) addApp(item *logpb.AppItem) error {
 }
 
 func (im *Importer) addRuns(item *logpb.RunItems) error {
-	n := len(item.GetSequence())
-	if im.app == nil || len(item.GetTask()) != n || len(item.GetNode()) != n || len(item.GetState()) != n || len(item.GetExitStatus()) != n || len(item.GetAttempt()) != n {
+	n, nodes := len(item.GetSequence()), item.GetNode()
+	folded := n == 1 && len(nodes) == chunkRuns
+	if im.app == nil || len(item.GetTask()) != n || len(nodes) != n && !folded || len(item.GetState()) != n || len(item.GetExitStatus()) != n || len(item.GetAttempt()) != n {
 		return refuse("runs without an app, or of uneven length")
 	}
-	for i, task := range item.GetTask() {
-		if int(task) > len(im.app.Latest) {
-			return refuse("task %d of app %d is out of order", task, im.app.Number)
+	for i, node := range nodes {
+		listed := min(i, n-1)
+		run := Run{Sequence: item.GetSequence()[listed], Task: item.GetTask()[listed]}.later(i-listed, node)
+		if int(run.Task) > im.app.Latest.Len() {
+			return refuse("task %d of app %d is out of order", run.Task, im.app.Number)
 		}
-		at := im.app.startRun(ids.Container{Attempt: item.GetAttempt()[i], Sequence: item.GetSequence()[i]}, task, item.GetNode()[i])
-		if outcome := item.GetState()[i]; outcome != modelpb.RunState_RUN_STATE_RUNNING {
-			im.app.History.end(at, outcome, item.GetExitStatus()[i])
+		at := im.app.startRun(ids.Container{Attempt: item.GetAttempt()[listed], Sequence: run.Sequence}, run.Task, node)
+		if outcome := item.GetState()[listed]; outcome != modelpb.RunState_RUN_STATE_RUNNING {
+			im.app.History.end(at, outcome, item.GetExitStatus()[listed])
 		}
 	}
 	return nil
@@ -147,11 +150,11 @@ func (im *Importer) addContainers(items *logpb.ContainerItems) error {
 	for _, item := range items.GetItems() {
 		id := ids.Container{App: app.Number, Attempt: item.GetAttempt(), Sequence: item.GetSequence()}
 		node, ask := im.state.Node(item.GetNode()), app.asks[item.GetAsk()]
-		if node == nil || node.Kind != app.Kind() || ask == nil || item.GetRun() < noRun || int(item.GetRun()) >= app.History.Len() || im.state.Container(id) != nil {
+		if node == nil || node.Kind != app.Kind() || ask == nil || !app.hasRun(item.GetRun(), id) {
 			return refuse("container %v does not match its node, ask or run", id)
 		}
-		if id.Sequence > app.LastContainer {
-			return refuse("the number of container %v would be given out again", id)
+		if id.Sequence > app.LastContainer || app.containers.position(id.Sequence) < len(app.containers.entries) {
+			return refuse("the number of container %v is out of order, or would be given out again", id)
 		}
 		im.state.addContainer(app, node, ask, Container{
 			ID: id, Allocated: item.GetAllocated(), Node: node.Number, Ask: ask.Number,
@@ -162,4 +165,13 @@ func (im *Importer) addContainers(items *logpb.ContainerItems) error {
 		}
 	}
 	return nil
+}
+
+// hasRun reports whether a container's run is its own, and has yet to end.
+func (a *App) hasRun(at int32, id ids.Container) bool {
+	if at < 0 || int(at) >= a.History.Len() {
+		return at == noRun && !a.IsJob()
+	}
+	run := a.History.At(at)
+	return run.Sequence == id.Sequence && run.State == modelpb.RunState_RUN_STATE_RUNNING
 }

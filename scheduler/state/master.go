@@ -39,7 +39,7 @@ func (m *Master) noteEnd(c *Container, node *Node, ended *logpb.ContainerEnded) 
 	if c.Phase == Granted {
 		m.Notices = slices.DeleteFunc(m.Notices, func(n *logpb.Notice) bool { return n.GetSequence() == c.ID.Sequence })
 	} else {
-		m.notify(c, node).Ended = ended
+		m.notify(c, node).Ended = &logpb.ContainerEnded{Outcome: ended.GetOutcome(), ExitStatus: ended.GetExitStatus(), Diagnostics: ended.GetDiagnostics()}
 	}
 }
 

@@ -64,7 +64,7 @@ type Node struct {
 
 	// label is that of Spec, which every container would otherwise fetch from far away.
 	label      string
-	containers containerList
+	containers nodeList
 }
 
 // Running reports whether the node is part of the cluster's capacity.

@@ -35,8 +35,7 @@ type Run struct {
 type Runs struct {
 	// History is in order of starting.
 	History RunList
-	// Latest gives, for each task that has started, its newest position in History.
-	Latest []int32
+	Latest  TaskList
 	// Retries holds the tasks that are due to run again.
 	Retries []uint32
 	// Succeeded and Failed count the tasks that will not run again.
@@ -47,14 +46,14 @@ type Runs struct {
 
 func (r *Runs) clone() Runs {
 	c := *r
-	c.History, c.Latest, c.Retries = r.History.clone(), slices.Clone(r.Latest), slices.Clone(r.Retries)
+	c.History, c.Latest, c.Retries = r.History.clone(), r.Latest.clone(), slices.Clone(r.Retries)
 	c.RunDiagnostics = maps.Clone(r.RunDiagnostics)
 	return c
 }
 
 func (r *Runs) takeTask() uint32 {
 	if len(r.Retries) == 0 {
-		return uint32(len(r.Latest))
+		return uint32(r.Latest.Len())
 	}
 	task := r.Retries[0]
 	r.Retries = r.Retries[1:]
@@ -65,13 +64,11 @@ func (r *Runs) takeTask() uint32 {
 func (r *Runs) startRun(id ids.Container, task, node uint32) int32 {
 	run := Run{Sequence: id.Sequence, Attempt: id.Attempt, Task: task, Node: node, State: modelpb.RunState_RUN_STATE_RUNNING, Try: 1}
 	at := int32(r.History.Len())
-	if int(task) < len(r.Latest) {
-		previous := r.History.At(r.Latest[task])
+	if int(task) < r.Latest.Len() {
+		previous := r.History.At(r.Latest.At(task))
 		run.Try, run.Failures = min(previous.Try, math.MaxUint16-1)+1, previous.Failures
-		r.Latest[task] = at
-	} else {
-		r.Latest = append(r.Latest, at)
 	}
+	r.Latest.set(task, at)
 	r.History.add(run)
 	return at
 }
@@ -92,7 +89,7 @@ func (r *Runs) endRun(at int32, ended *logpb.ContainerEnded, again bool) {
 	}
 }
 
-func (r *Runs) countFinal(run *Run) {
+func (r *Runs) countFinal(run Run) {
 	switch run.State {
 	case modelpb.RunState_RUN_STATE_SUCCEEDED:
 		r.Succeeded++

@@ -57,12 +57,11 @@ func New() *State {
 		Warned:     map[ids.Container]int64{},
 		nodeNumber: map[string]uint32{},
 		forgotten:  map[string]*logpb.QueueTotals{},
-		containers: newContainerStore(),
 	}
 }
 
-// Apply carries out one record, whole or not at all. It may keep parts of the
-// record, which must not change afterwards.
+// Apply carries out one record, whole or not at all. It may keep parts of the record, which must not
+// change afterwards, unless that is a ContainerAllocated, a ContainerEnded, or a ContainerStarted without a command.
 func (s *State) Apply(record *logpb.Record) error {
 	switch r := record.GetKind().(type) {
 	case *logpb.Record_Clock:

@@ -51,7 +51,6 @@ func TestAHandlersErrorReachesItsCallerAlone(t *testing.T) {
 		"stopping":  {context.Canceled, StandbyClass, "try another", application},
 		"panic":     {nil, RuntimeClass, "internal error in panic", application},
 		"long":      {errors.New(strings.Repeat("€", maxFrame/3)), RuntimeClass, "€", application},
-		"method":    {NoSuchMethod("p", "m"), noSuchMethodClass, "m of p", hadooppb.RpcResponseHeader_ERROR_NO_SUCH_METHOD},
 		"protocol":  {NoSuchProtocol("p.Q"), noSuchProtocolClass, "p.Q", hadooppb.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL},
 		"malformed": {Undecodable(errors.New("cut short")), undecodableClass, "cut short", application},
 	}

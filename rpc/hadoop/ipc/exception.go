@@ -21,7 +21,6 @@ const (
 	// RuntimeClass goes straight to the application. It stands for any error that is no Exception.
 	RuntimeClass = "java.lang.RuntimeException"
 
-	noSuchMethodClass    = "org.apache.hadoop.ipc.RpcNoSuchMethodException"
 	noSuchProtocolClass  = "org.apache.hadoop.ipc.RpcNoSuchProtocolException"
 	undecodableClass     = "org.apache.hadoop.thirdparty.protobuf.InvalidProtocolBufferException"
 	versionMismatchClass = "org.apache.hadoop.ipc.RPC$VersionMismatch"
@@ -44,11 +43,6 @@ func (e *Exception) Error() string { return e.Class + ": " + e.Message }
 
 func exceptionf(class, format string, args ...any) *Exception {
 	return &Exception{Class: class, Message: fmt.Sprintf(format, args...)}
-}
-
-// NoSuchMethod is the answer to a method that is not served.
-func NoSuchMethod(protocol, method string) error {
-	return exceptionf(noSuchMethodClass, "this server does not support the method %s of %s", method, protocol)
 }
 
 // NoSuchProtocol is the answer to a protocol that is not served.
@@ -74,8 +68,6 @@ func asException(err error) *Exception {
 
 func (e *Exception) detail() detail {
 	switch e.Class {
-	case noSuchMethodClass:
-		return hadooppb.RpcResponseHeader_ERROR_NO_SUCH_METHOD
 	case noSuchProtocolClass:
 		return hadooppb.RpcResponseHeader_ERROR_NO_SUCH_PROTOCOL
 	case versionMismatchClass:

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"os/user"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"capstan/scheduler/config"
+	"capstan/scheduler/ids"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 // accountName leaves out options, and the numbers that id would take for a uid.
-var accountName = regexp.MustCompile(`^[\pN.]{0,64}[\pL_][\pL\pN._@$\\-]{0,190}$`)
+var accountName = ids.NewPattern(`^[\pN.]*[\pL_][\pL\pN._@$\\-]*$`, 256)
 
 type groups struct {
 	static map[string][]string

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"capstan/scheduler/config"
+	"capstan/scheduler/ids"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 
 var (
 	// hostName leaves out all that a script could take for an option, or a shell for more than a word.
-	hostName = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
+	hostName = ids.NewPattern(`^\w[\w.-]*$`, 253)
 	rackName = regexp.MustCompile(`^(/[^\s/\pC\x{FFFD}]+)+$`)
 )
 

@@ -29,24 +29,13 @@ func inProtobuf(credentials *hadooppb.Credentials) []byte {
 	return protowire.AppendBytes([]byte(magic+"\x01"), must(proto.Marshal(credentials)))
 }
 
-func TestSignLeavesOutWhatJavaWouldMove(t *testing.T) {
-	plain := &hadooppb.ContainerTokenIdentifier{Resource: &hadooppb.Resource{ResourceValueMap: []*hadooppb.ResourceInformation{{Key: new("gpu")}}}}
-	odd := proto.CloneOf(plain)
-	entry := odd.Resource.ResourceValueMap[0]
-	entry.ProtoReflect().SetUnknown(protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 1))
-	signed := must(Sign(ContainerKind, odd, []byte("key"), "host:1"))
-	if !bytes.Equal(signed.Identifier, must(proto.Marshal(plain))) || !bytes.Equal(signed.Password, Password(signed.Identifier, []byte("key"))) {
-		t.Errorf("got %v", signed)
-	}
-	if proto.Equal(odd, plain) {
-		t.Error("the caller's identifier was changed")
-	}
-	entry.Type = new(hadooppb.ResourceTypes(9))
-	if _, err := Sign(ContainerKind, odd, []byte("key"), ""); err == nil || !strings.Contains(err.Error(), "9 is no value of type") {
-		t.Errorf("an unknown enum value gave %v", err)
-	}
-	if _, err := Sign(ContainerKind, plain, nil, ""); err == nil {
-		t.Error("an empty key signed a token")
+func TestASignerCanBeUsedAgain(t *testing.T) {
+	signer := NewSigner(ContainerKind, []byte("key"))
+	for _, host := range []string{"first", "second"} {
+		identifier := &hadooppb.ContainerTokenIdentifier{NmHostAddr: &host}
+		if signed := must(signer.Sign(identifier, host)); !bytes.Equal(signed.Identifier, must(proto.Marshal(identifier))) || !bytes.Equal(signed.Password, Password(signed.Identifier, []byte("key"))) {
+			t.Errorf("got %v", signed)
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ const nodeProtocol = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
 
 func nodeToken(key []byte) *hadooppb.Token {
 	identifier := &hadooppb.NMTokenIdentifier{AppAttemptId: attempt, NodeId: &hadooppb.NodeId{Host: new("n1"), Port: new(int32(1))}, KeyId: new(int32(1))}
-	return must(token.Sign(token.NodeKind, identifier, key, "n1:1"))
+	return must(token.NewSigner(token.NodeKind, key).Sign(identifier, "n1:1"))
 }
 
 func callOnce(t *testing.T, address string, login ipc.Login, method string, request, reply proto.Message) error {
@@ -83,7 +83,6 @@ func TestOurExceptionsHaveHadoopsClasses(t *testing.T) {
 		protocol, method string
 		want             error
 	}{
-		{nodeProtocol, "unknown", ipc.NoSuchMethod("", "")},
 		{"unknown", "stopContainers", ipc.NoSuchProtocol("")},
 		{nodeProtocol, "stopContainers", ipc.Undecodable(errors.ErrUnsupported)},
 	} {

@@ -63,7 +63,7 @@ func serve(t *testing.T, password password, failure error) *ourServer {
 func (s *ourServer) then(next *ourServer) string { return s.address + "," + next.address }
 
 func masterToken(key []byte) *hadooppb.Token {
-	return must(token.Sign(token.MasterKind, &hadooppb.AMRMTokenIdentifier{AppAttemptId: attempt, KeyId: new(int32(1))}, key, ""))
+	return must(token.NewSigner(token.MasterKind, key).Sign(&hadooppb.AMRMTokenIdentifier{AppAttemptId: attempt, KeyId: new(int32(1))}, ""))
 }
 
 func TestHadoopsClientCallsOurServerByName(t *testing.T) {
