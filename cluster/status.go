@@ -38,9 +38,10 @@ func (r *replica) Describe(request *apipb.DescribeRequest) *apipb.DescribeRespon
 		Replica: &apipb.Replica{
 			Role: strings.ToLower(r.raft.State().String()), Healthy: r.Route().Ready(), Term: r.raft.CurrentTerm(),
 			LastIndex: r.raft.LastIndex(), CommitIndex: r.raft.CommitIndex(), AppliedIndex: r.fsm.Index(),
-			StorageBytes: r.storage.Size(), LastContactMs: -1, Version: version(), Format: r.fsm.Format(), NewestFormat: r.fsm.Newest, MemoryBytes: memoryHeld(),
+			StorageBytes: r.storage.Size(), LastContactMs: -1, Version: version(), Format: r.fsm.Format(), NewestFormat: r.fsm.Newest,
 		},
 	}
+	described.Replica.MemoryBytes, described.Replica.LiveBytes = memoryHeld()
 	issued := r.Credentials.Issuance()
 	described.Holder, described.IssuedMs, described.Serial = r.Credentials.Identity.Name, issued.At, issued.Serial
 	if described.Cluster, described.Epoch = r.fsm.Founded(), r.fsm.Epoch(); r.pending() {
@@ -62,10 +63,10 @@ func (r *replica) Describe(request *apipb.DescribeRequest) *apipb.DescribeRespon
 	return described
 }
 
-func memoryHeld() int64 {
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+func memoryHeld() (held, live int64) {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
+	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64()), int64(samples[2].Value.Uint64())
 }
 
 // version is what the Go tool has stamped on the binary.

@@ -57,6 +57,7 @@ type replicaReport struct {
 	LastContactMS int64  `json:"last_contact_ms"`
 	StorageBytes  int64  `json:"storage_bytes"`
 	MemoryBytes   int64  `json:"memory_bytes"`
+	LiveBytes     int64  `json:"live_bytes"`
 	Error         string `json:"error"`
 }
 
@@ -70,7 +71,7 @@ func reportReplicas(replicas []*apipb.Replica) []replicaReport {
 			Name: r.GetName(), Address: r.GetAddress(), Role: r.GetRole(), Voter: r.GetVoter(), Healthy: r.GetHealthy(), Version: r.GetVersion(),
 			Format: r.GetFormat(), NewestFormat: r.GetNewestFormat(),
 			Term: r.GetTerm(), LastIndex: r.GetLastIndex(), CommitIndex: r.GetCommitIndex(), AppliedIndex: r.GetAppliedIndex(), SnapshotIndex: r.GetSnapshotIndex(),
-			Lag: longest - r.GetLastIndex(), LastContactMS: r.GetLastContactMs(), StorageBytes: r.GetStorageBytes(), MemoryBytes: r.GetMemoryBytes(), Error: r.GetError(),
+			Lag: longest - r.GetLastIndex(), LastContactMS: r.GetLastContactMs(), StorageBytes: r.GetStorageBytes(), MemoryBytes: r.GetMemoryBytes(), LiveBytes: r.GetLiveBytes(), Error: r.GetError(),
 		}
 	})
 }

@@ -84,7 +84,9 @@ type Replica struct {
 	Format       uint32 `protobuf:"varint,15,opt,name=format,proto3" json:"format,omitempty"`
 	NewestFormat uint32 `protobuf:"varint,16,opt,name=newest_format,json=newestFormat,proto3" json:"newest_format,omitempty"`
 	// What its process holds from the operating system, without mapped files.
-	MemoryBytes   int64 `protobuf:"varint,17,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	MemoryBytes int64 `protobuf:"varint,17,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// The part of that which was in use at the last garbage collection.
+	LiveBytes     int64 `protobuf:"varint,18,opt,name=live_bytes,json=liveBytes,proto3" json:"live_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +236,13 @@ func (x *Replica) GetNewestFormat() uint32 {
 func (x *Replica) GetMemoryBytes() int64 {
 	if x != nil {
 		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *Replica) GetLiveBytes() int64 {
+	if x != nil {
+		return x.LiveBytes
 	}
 	return 0
 }
@@ -1488,7 +1497,7 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\n" +
 	"\x10apipb/raft.proto\x12\n" +
 	"capstan.v1\"\x0f\n" +
-	"\rStatusRequest\"\xfa\x03\n" +
+	"\rStatusRequest\"\x99\x04\n" +
 	"\aReplica\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x12\n" +
@@ -1508,7 +1517,9 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\rstorage_bytes\x18\x0e \x01(\x03R\fstorageBytes\x12\x16\n" +
 	"\x06format\x18\x0f \x01(\rR\x06format\x12#\n" +
 	"\rnewest_format\x18\x10 \x01(\rR\fnewestFormat\x12!\n" +
-	"\fmemory_bytes\x18\x11 \x01(\x03R\vmemoryBytes\"\x9c\x01\n" +
+	"\fmemory_bytes\x18\x11 \x01(\x03R\vmemoryBytes\x12\x1d\n" +
+	"\n" +
+	"live_bytes\x18\x12 \x01(\x03R\tliveBytes\"\x9c\x01\n" +
 	"\x0eStatusResponse\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +

@@ -5,8 +5,10 @@
 package mimic
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,7 +30,8 @@ const (
 // Cluster is where the ResourceManagers are.
 type Cluster struct {
 	addresses [len(site.AddressKeys)][]string
-	// Slept counts the calls that were turned away twice, after which a stock caller sleeps for 15 to 45 s.
+	// Sleep is the mean pause of a call that has been turned away twice or more, and Slept counts such calls.
+	Sleep time.Duration
 	Slept atomic.Int64
 }
 
@@ -38,13 +41,15 @@ func Read(folder string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{}
+	// Hadoop's cap is the same by default, so the pause does not grow.
+	sleep, err := time.ParseDuration(cmp.Or(settings.Get("yarn.client.failover-sleep-base-ms").Value, "30000") + "ms")
+	c := &Cluster{Sleep: sleep}
 	for port, key := range site.AddressKeys {
 		for _, id := range settings.Get(site.KeyIDs).Items() {
 			c.addresses[port] = append(c.addresses[port], settings.Get(key+"."+id).Value)
 		}
 	}
-	return c, nil
+	return c, err
 }
 
 // Caller stays with one ResourceManager for as long as that answers, and then goes on to the next.
@@ -76,7 +81,7 @@ func (c *Caller) Call(ctx context.Context, method string, request, reply proto.M
 			c.cluster.Slept.Add(1)
 		}
 		if misses >= 2 {
-			wire.Pause(ctx, 50*time.Millisecond)
+			wire.Pause(ctx, c.cluster.Sleep/2+rand.N(c.cluster.Sleep))
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 // Launch is a master that a Node has been asked to start.
 type Launch struct {
+	At      time.Time
 	Node    *Node
 	ID      ids.Stamped
 	Context *hadooppb.ContainerLaunchContext
@@ -33,7 +34,8 @@ func (n *Node) End(id ids.Stamped, status int32) {
 }
 
 func (n *Node) end(id ids.Stamped, status int32) {
-	if _, runs := n.running[id]; runs {
+	if mb, runs := n.running[id]; runs {
+		n.heldMB -= mb
 		delete(n.running, id)
 		n.ended = append(n.ended, &hadooppb.ContainerStatus{ContainerId: view.ContainerID(id), State: hadooppb.ContainerState_C_COMPLETE.Enum(), ExitStatus: &status})
 	}
@@ -93,7 +95,7 @@ func (n *Node) start(request *hadooppb.StartContainerRequest) error {
 	credentials, err := token.DecodeCredentials(launch.GetTokens())
 	for _, held := range credentials.GetTokens() {
 		if held.GetToken().GetKind() == token.MasterKind {
-			n.Masters <- Launch{Node: n, ID: view.ContainerOf(granted.GetContainerId()), Context: launch, Token: held.GetToken()}
+			n.Masters <- Launch{At: time.Now(), Node: n, ID: view.ContainerOf(granted.GetContainerId()), Context: launch, Token: held.GetToken()}
 			return nil
 		}
 	}
@@ -116,13 +118,21 @@ func (n *Node) admit(granted *hadooppb.ContainerTokenIdentifier, request *hadoop
 	case command == "[refuse]":
 		return errors.New("the command says so")
 	}
-	n.running[id], n.started[id], n.apps[id.Of()] = granted.GetResource().GetMemory(), granted.GetExpiryTimeStamp(), true
-	var held int64
-	for _, mb := range n.running {
-		held += mb
-	}
-	if n.seen.Starts, n.seen.PeakMB = n.seen.Starts+1, max(n.seen.PeakMB, held); command == "[true]" {
+	n.started[id] = granted.GetExpiryTimeStamp()
+	if n.run(id, granted.GetResource()); command == "[true]" {
 		n.end(id, 0)
 	}
 	return nil
+}
+
+// Adopt runs a container as if its master had called, which a ResourceManager would not notice.
+func (n *Node) Adopt(container *hadooppb.Container) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.run(view.ContainerOf(container.GetId()), container.GetResource())
+}
+
+func (n *Node) run(id ids.Stamped, size *hadooppb.Resource) {
+	n.running[id], n.apps[id.Of()], n.heldMB = size.GetMemory(), true, n.heldMB+size.GetMemory()
+	n.seen.Starts, n.seen.PeakMB = n.seen.Starts+1, max(n.seen.PeakMB, n.heldMB)
 }

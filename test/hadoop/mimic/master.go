@@ -2,7 +2,9 @@ package mimic
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"capstan/proto/hadooppb"
 	"capstan/rpc/hadoop"
@@ -26,15 +28,22 @@ func (c *Cluster) Master(own *hadooppb.Token) *Master {
 // Token returns the one that it logs in with.
 func (m *Master) Token() *hadooppb.Token { return m.login.Token }
 
-// Register is its first call.
+// Register is its first call, and that after a ResourceManager has forgotten it.
 func (m *Master) Register(ctx context.Context, trackingURL string) (*hadooppb.RegisterApplicationMasterResponse, error) {
 	reply := &hadooppb.RegisterApplicationMasterResponse{}
+	m.responseID = 0
 	return reply, m.Call(ctx, "registerApplicationMaster", &hadooppb.RegisterApplicationMasterRequest{Host: new("localhost"), RpcPort: new(int32(-1)), TrackingUrl: &trackingURL}, reply)
 }
 
 // Ask is for some containers anywhere.
 func Ask(requestID int64, count int32, mb int64) *hadooppb.ResourceRequest {
 	return &hadooppb.ResourceRequest{AllocationRequestId: &requestID, Priority: view.Priority(1), ResourceName: new("*"), NumContainers: &count, Capability: Size(mb)}
+}
+
+// Forgotten reports whether a call failed because the master must register again.
+func Forgotten(err error) bool {
+	refusal, ok := errors.AsType[*ipc.Exception](err)
+	return ok && strings.HasSuffix(refusal.Class, "ApplicationMasterNotRegisteredException")
 }
 
 // Allocate is its heartbeat.

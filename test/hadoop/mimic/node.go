@@ -35,6 +35,7 @@ type Node struct {
 	containerKeys, nodeKeys keys
 	// running holds the containers' sizes in MB, and started the expiry in each one's token.
 	running, started map[ids.Stamped]int64
+	heldMB           int64
 	ended            []*hadooppb.ContainerStatus
 	apps             map[ids.App]bool
 	seen             Seen
@@ -47,6 +48,8 @@ type Seen struct {
 	PeakMB int64
 	// Containers and Apps count what it has now.
 	Containers, Apps int
+	// Answered is when a heartbeat last was.
+	Answered time.Time
 }
 
 // keys holds the newest key, and the one before.
@@ -104,10 +107,13 @@ func (n *Node) Run(ctx context.Context) error {
 }
 
 func (n *Node) register(ctx context.Context) error {
-	request, reply := &hadooppb.RegisterNodeManagerRequest{NodeId: n.ID, HttpPort: new(int32(0)), Resource: n.Capacity, NmVersion: new(view.Version)}, &hadooppb.RegisterNodeManagerResponse{}
+	request, reply := &hadooppb.RegisterNodeManagerRequest{NodeId: n.ID, HttpPort: new(int32(0)), Resource: n.Capacity, NmVersion: new(view.Version), NodeStatus: n.status(0)}, &hadooppb.RegisterNodeManagerResponse{}
 	n.mu.Lock()
 	for _, status := range n.statuses() {
-		request.ContainerStatuses = append(request.ContainerStatuses, &hadooppb.NMContainerStatus{ContainerId: status.ContainerId, ContainerState: status.State, ContainerExitStatus: status.ExitStatus})
+		request.ContainerStatuses = append(request.ContainerStatuses, &hadooppb.NMContainerStatus{
+			ContainerId: status.ContainerId, ContainerState: status.State, ContainerExitStatus: status.ExitStatus,
+			Resource: Size(n.running[view.ContainerOf(status.ContainerId)]), Priority: view.Priority(1), NodeLabelExpression: new(""),
+		})
 	}
 	for app := range n.apps {
 		request.RunningApplications = append(request.RunningApplications, view.AppID(app))
@@ -128,6 +134,10 @@ func (n *Node) register(ctx context.Context) error {
 	return nil
 }
 
+func (n *Node) status(responseID int32) *hadooppb.NodeStatus {
+	return &hadooppb.NodeStatus{NodeId: n.ID, ResponseId: &responseID, NodeHealthStatus: &hadooppb.NodeHealthStatus{IsNodeHealthy: new(true)}}
+}
+
 // statuses lists the ended containers first.
 func (n *Node) statuses() []*hadooppb.ContainerStatus {
 	statuses := slices.Clone(n.ended)
@@ -143,9 +153,9 @@ func (n *Node) beat(ctx context.Context) error {
 		n.mu.Lock()
 		reported, reply := len(n.ended), &hadooppb.NodeHeartbeatResponse{}
 		request := &hadooppb.NodeHeartbeatRequest{
-			NodeStatus:                       &hadooppb.NodeStatus{NodeId: n.ID, ResponseId: &responseID, ContainersStatuses: n.statuses(), NodeHealthStatus: &hadooppb.NodeHealthStatus{IsNodeHealthy: new(true)}},
-			LastKnownContainerTokenMasterKey: n.containerKeys[0], LastKnownNmTokenMasterKey: n.nodeKeys[0],
+			NodeStatus: n.status(responseID), LastKnownContainerTokenMasterKey: n.containerKeys[0], LastKnownNmTokenMasterKey: n.nodeKeys[0],
 		}
+		request.NodeStatus.ContainersStatuses = n.statuses()
 		n.mu.Unlock()
 		switch err := n.tracker.Call(ctx, "nodeHeartbeat", request, reply); {
 		case err != nil || reply.GetNodeAction() == hadooppb.NodeAction_RESYNC:
@@ -162,7 +172,7 @@ func (n *Node) beat(ctx context.Context) error {
 func (n *Node) obey(reply *hadooppb.NodeHeartbeatResponse, reported int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.ended = n.ended[reported:]
+	n.ended, n.seen.Answered = n.ended[reported:], time.Now()
 	if n.nodeKeys.take(reply.GetNmTokenMasterKey()); n.containerKeys.take(reply.GetContainerTokenMasterKey()) {
 		n.seen.NewKeys++
 	}

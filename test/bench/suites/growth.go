@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"capstan/cluster"
+	"capstan/proto/apipb"
+	"capstan/rpc/wire"
+	"capstan/test/bench/plan"
+)
+
+// The suite growth has no peer. Its other side is a limit: a figure from the design, or a multiple of that of a small cluster.
+
+func grownPlan(nodes int, containers int64) *plan.Plan {
+	p := plan.Even("growth", nodes, 1000, 100, slices.Repeat([]float64{0.5, 1, 1, 1.5}, 25))
+	p.WindowMB[""] = containers << 10
+	return p
+}
+
+// growth is what one size of cluster gave.
+type growth struct {
+	microseconds, memoryMB float64
+	// stalls are the longest gaps between launches: while snapshots are taken, and while a follower catches up.
+	snapshotStall, catchUpStall time.Duration
+	failovers                   []time.Duration
+}
+
+func growthSuite(ctx context.Context, s *session) error {
+	empty, err := s.grow(ctx, grownPlan(10, 100))
+	if err != nil {
+		return err
+	}
+	small, err := s.grow(ctx, grownPlan(5000, 100_000))
+	if err != nil {
+		return err
+	}
+	large, err := s.grow(ctx, grownPlan(50_000, 1_000_000))
+	if err != nil {
+		return err
+	}
+	within := func(name, unit string, limit float64, samples ...float64) {
+		err = cmp.Or(err, s.print(name, metric{unit, "lower"}, &side{samples: samples}, &side{name: "limit", samples: []float64{limit}}))
+	}
+	within("allocation", "microseconds", 2*small.microseconds, large.microseconds)
+	within("memory", "megabytes", 1024, large.memoryMB)
+	within("failover", outage.name, 1.5*milliseconds(percentile(empty.failovers, 0.5))[0], milliseconds(large.failovers...)...)
+	within("snapshot", "stall_ms", 100, milliseconds(large.snapshotStall)...)
+	within("catch-up", "stall_ms", 100, milliseconds(large.catchUpStall)...)
+	return err
+}
+
+func (s *session) grow(ctx context.Context, p *plan.Plan) (g growth, err error) {
+	p = s.timed(p, false)
+	p.EqualDemand = len(p.Nodes) > len(p.Apps)
+	err = s.withFleet(ctx, p, sharedStream, func(ctx context.Context, c *servers, f *fleet) error {
+		if err := c.fill(ctx, p, f); err != nil {
+			return err
+		}
+		result := f.measure(ctx, p)
+		g.microseconds = 1e6 / result.Rate()
+		if err := p.Check(result); err != nil {
+			return err
+		}
+		if p.EqualDemand {
+			if err := g.disturb(ctx, c, f); err != nil {
+				return err
+			}
+		}
+		for range either(s, 3, 9) {
+			if err := g.killLeader(ctx, c, f); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	progress("%d nodes: %+v", len(p.Nodes), g)
+	return g, err
+}
+
+// gapDuring returns the longest time without a launch.
+func (f *fleet) gapDuring(work func() error) (gap time.Duration, err error) {
+	f.look(func() { f.gap = 0 })
+	err = work()
+	f.look(func() { gap = max(f.gap, time.Since(f.lastLaunch)) })
+	return gap, err
+}
+
+// disturb waits until every replica has taken a snapshot, and then keeps a follower away until the leader has taken two more.
+func (g *growth) disturb(ctx context.Context, c *servers, f *fleet) error {
+	before, err := c.admin.Status(ctx, &apipb.StatusRequest{})
+	if err != nil {
+		return err
+	}
+	everyReplica := c.everyReplica(ctx, func(now *apipb.StatusResponse) error {
+		for _, r := range now.GetReplicas() {
+			g.memoryMB = max(g.memoryMB, float64(r.GetMemoryBytes()>>20))
+		}
+		if now.GetTerm() != before.GetTerm() {
+			return errors.New("there was an election")
+		}
+		return nil
+	})
+	first := before.GetReplicas()[0].GetLastIndex()
+	g.snapshotStall, err = f.gapDuring(func() error {
+		return everyReplica("snapshots", func(r *apipb.Replica) bool { return r.GetSnapshotIndex() > first })
+	})
+	away := serverName(slices.IndexFunc(before.GetReplicas(), func(r *apipb.Replica) bool { return r.GetName() != before.GetLeader() }))
+	if err = cmp.Or(err, c.killer(away)()); err != nil {
+		return err
+	}
+	for range 2 {
+		leader, err := c.leader(ctx)
+		if err = cmp.Or(err, everyReplica("a snapshot", func(r *apipb.Replica) bool {
+			return r.GetName() != leader.GetName() || r.GetSnapshotIndex() > leader.GetLastIndex()
+		})); err != nil {
+			return err
+		}
+	}
+	g.catchUpStall, err = f.gapDuring(func() error { return cmp.Or(c.Launch(ctx, away), c.awaitCaughtUp(ctx, everyReplica)) })
+	return err
+}
+
+// A replicaWait lasts until something holds for every replica.
+type replicaWait func(what string, holds func(*apipb.Replica) bool) error
+
+func (c *servers) everyReplica(ctx context.Context, watch func(*apipb.StatusResponse) error) replicaWait {
+	return func(what string, holds func(*apipb.Replica) bool) error {
+		return plan.Await(ctx, what, func() (bool, error) {
+			now, err := c.admin.Status(ctx, &apipb.StatusRequest{})
+			return !slices.ContainsFunc(now.GetReplicas(), func(r *apipb.Replica) bool { return !holds(r) }), cmp.Or(err, watch(now))
+		})
+	}
+}
+
+func (c *servers) awaitCaughtUp(ctx context.Context, everyReplica replicaWait) error {
+	// The second mark is one that was set when the first had been reached, and so is close behind the leader.
+	for range 2 {
+		leader, err := c.leader(ctx)
+		if err = cmp.Or(err, everyReplica("a follower to catch up", func(r *apipb.Replica) bool { return r.GetAppliedIndex() >= leader.GetLastIndex() })); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *growth) killLeader(ctx context.Context, c *servers, f *fleet) error {
+	wire.Pause(ctx, time.Second+rand.N(200*time.Millisecond))
+	leader, err := c.leader(ctx)
+	if err != nil {
+		return err
+	}
+	gap, err := f.gapDuring(func() error {
+		err := c.killer(leader.GetName())()
+		killed := time.Now()
+		return cmp.Or(err, plan.Await(ctx, "a launch", func() (launched bool, _ error) {
+			// Orders that were under way may still arrive at first.
+			f.look(func() { launched = f.lastLaunch.Sub(killed) > cluster.DefaultElectionTimeout/2 })
+			return launched, nil
+		}))
+	})
+	g.failovers = append(g.failovers, gap)
+	return cmp.Or(err, c.Start(ctx, leader.GetName()), c.awaitCaughtUp(ctx, c.everyReplica(ctx, func(*apipb.StatusResponse) error { return nil })))
+}

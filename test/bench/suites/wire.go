@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"capstan/rpc/wire"
+	"capstan/test/bench/plan"
+	"capstan/test/bench/yarnload"
+)
+
+// roomy gives a plan's nodes a core for each GB. A container keeps its room until the next heartbeat, and that must not be what binds.
+func roomy(p *plan.Plan) *plan.Plan {
+	for i := range p.Nodes {
+		p.Nodes[i].VCores = p.Nodes[i].MemoryMB >> 10
+	}
+	return p
+}
+
+// masterInterval is Spark's while it waits for containers, or with many apps MapReduce's.
+func masterInterval(p *plan.Plan) time.Duration {
+	if len(p.Apps) > 100 {
+		return time.Second
+	}
+	return 200 * time.Millisecond
+}
+
+func (s *session) topRate(ctx context.Context, c contender, p *plan.Plan) *side {
+	p = s.timed(p, c.jvm)
+	// Grants and ends come in waves, a heartbeat apart.
+	p.WarmUpSeconds, p.Seconds = p.WarmUpSeconds+3, 2*p.Seconds
+	return c.side(ctx, p, func(_ context.Context, _ manager, l *yarnload.Load) ([]float64, error) {
+		masters, err := l.Register()
+		if err != nil {
+			return nil, err
+		}
+		masters.Start(yarnload.Demand{Interval: masterInterval(p), Containers: yarnload.Endless})
+		result, err := l.Measure()
+		if err != nil {
+			return nil, err
+		}
+		return []float64{result.Rate()}, p.Check(result)
+	})
+}
+
+func wireSuite(ctx context.Context, s *session) (err error) {
+	for _, p := range []*plan.Plan{roomy(plan.Small()), roomy(plan.Wide())} {
+		if sideOf := func(c contender) *side { return s.topRate(ctx, c, p) }; err == nil && s.wants(p.Name) {
+			err = s.compare(p.Name, rate, s.rounds, []*side{sideOf(s.capstan())}, sidesOf(s.hadoops(), sideOf)...)
+		}
+	}
+	return err
+}
+
+// loadAlone is the background load, in allocations a second, when there is no peer to take half of.
+const loadAlone = 3000
+
+func latencySuite(ctx context.Context, s *session) error {
+	p := roomy(plan.Small())
+	for _, name := range []string{"idle", "half-load"} {
+		if !s.wants(name) {
+			continue
+		}
+		var load float64
+		var err error
+		if name != "idle" {
+			load, err = s.halfOfPeer(ctx, p)
+		}
+		if sideOf := func(c contender) *side { return c.side(ctx, p, s.launchTimes(p, load)) }; err == nil {
+			err = s.compare(name, latencyP99, s.rounds, []*side{sideOf(s.capstan())}, sidesOf(s.hadoops(), sideOf)...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) halfOfPeer(ctx context.Context, p *plan.Plan) (half float64, err error) {
+	if s.alone {
+		return loadAlone, nil
+	}
+	for _, c := range s.hadoops() {
+		rates, err := s.topRate(ctx, c, p).measure()
+		if err != nil {
+			return 0, err
+		}
+		half = max(half, slices.Max(rates)/2)
+	}
+	progress("half of Hadoop's top rate is %.0f allocations a second", half)
+	return half, nil
+}
+
+// launchTimes measures from the call that submits an app until a node is asked to start its master.
+func (s *session) launchTimes(p *plan.Plan, load float64) func(context.Context, manager, *yarnload.Load) ([]float64, error) {
+	return func(ctx context.Context, _ manager, l *yarnload.Load) ([]float64, error) {
+		if load > 0 {
+			masters, err := l.Register()
+			if err != nil {
+				return nil, err
+			}
+			masters.Start(yarnload.Demand{Interval: masterInterval(p), PerSecond: load / float64(len(p.Apps))})
+		}
+		client, warmUp := l.Client(), either(s, 300, 500)
+		defer client.Close()
+		var times []time.Duration
+		for len(times) < warmUp+either(s, 500, 1000) {
+			took, err := l.TimeToLaunch(client)
+			if times = append(times, took); err != nil {
+				return nil, err
+			}
+			wire.Pause(ctx, 5*time.Millisecond)
+		}
+		progress("the median is %v", percentile(times[warmUp:], 0.5))
+		return milliseconds(percentile(times[warmUp:], 0.99)), l.Settle(&plan.Result{})
+	}
+}
