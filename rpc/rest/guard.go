@@ -29,7 +29,9 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 		http.Redirect(w, r, "http://"+s.Site.WebAddresses[0]+r.URL.RequestURI(), http.StatusTemporaryRedirect)
 	default:
 		if name := r.URL.Query().Get("user.name"); isUser(name) {
-			http.SetCookie(w, &http.Cookie{Name: userCookie, Value: "u=" + url.QueryEscape(name), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+			// Hadoop's clients insist on the principal, the type and the expiry.
+			value := url.Values{"u": {name}, "p": {name}, "t": {"simple"}, "e": {"-1"}}.Encode()
+			http.SetCookie(w, &http.Cookie{Name: userCookie, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		}
 		return true
 	}

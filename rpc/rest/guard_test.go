@@ -56,6 +56,14 @@ func TestABrowserReadsOnlyUnderTheServersOwnNames(t *testing.T) {
 	f.get(api+"/apps", "Host", "balancer.test").is(200)
 }
 
+func TestACookieKeepsTheUser(t *testing.T) {
+	f := newFixture(t, "yarn.acl.enable=true", "yarn.admin.acl=admin", "root.acl_administer_queue=admin")
+	id, _ := f.master("")
+	cookie, _, _ := strings.Cut(f.send("OPTIONS "+api+"/apps?user.name=alice", "").is(200).header.Get("Set-Cookie"), ";")
+	f.send("PUT "+api+"/apps/"+id+"/state", `{"state":"KILLED"}`).is(403, "dr.who")
+	f.send("PUT "+api+"/apps/"+id+"/state", `{"state":"KILLED"}`, "Cookie", cookie).has("state", "KILLED")
+}
+
 func TestRequestsAreBounded(t *testing.T) {
 	f := newFixture(t)
 	f.send("POST "+api+"/apps", `"`+strings.Repeat("x", maxBody)+`"`).is(413)

@@ -64,6 +64,8 @@ func (s *Server) handler() http.Handler {
 		}
 	}
 	mux.HandleFunc("GET /proxy/{path...}", s.proxy)
+	// Hadoop's clients fetch their cookie in this way. A browser's preflight is refused before it gets here.
+	mux.HandleFunc("OPTIONS /", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { refuse(w, r, unrouted(mux, r)) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-cache")

@@ -60,7 +60,7 @@ rm.cluster_change_application_queue(app, "default")
 expect(rm.cluster_get_application_queue(app).data["queue"], "root.default")
 rm.cluster_change_application_priority(app, 3)
 expect(rm.cluster_get_application_priority(app).data["priority"], 3)
-end = "2099-01-01T00:00:00.000+0000"
+end = "2060-01-01T00:00:00.000+0000"
 rm.cluster_update_application_timeout(app, "LIFETIME", end)
 expect(rm.cluster_application_timeout(app, "LIFETIME").data["timeout"]["expiryTime"], end)
 expect(rm.cluster_application_timeouts(app).data["timeouts"]["timeout"][0]["expiryTime"], end)
