@@ -19,7 +19,13 @@ func TestSpark(t *testing.T) {
 	}, hostA, hostB)
 	for _, mode := range []string{"client", "cluster"} {
 		s.step(mode+" mode", func(s shell) {
-			job := s.submitSpark(mode, stock.Settings{"spark.executor.instances": "2"}, 2)
+			job := s.submitSpark(mode, s.withUI(stock.Settings{"spark.executor.instances": "2"}), 2)
+			job.begin(1)
+			job.awaitTasks(1)
+			// Hadoop's proxy does not start where two ResourceManagers have one host.
+			if !*againstStock {
+				job.showsItsUI(mode)
+			}
 			job.play(1)
 			job.succeeds()
 		})
