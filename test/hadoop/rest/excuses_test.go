@@ -12,7 +12,7 @@ var excuses = []excuse{
 	{varies, `\.haState$|=RMInfo\]\.State$`, "the server that is asked need not be the leader; TestClients checks that one is"},
 	{varies, `clusterInfo\.(\w+BuildVersion|\w+BuiltOn|rmStateStoreName|haZooKeeperConnectionState)$`, "they describe the program"},
 	{varies, `\.versionID$`, "changes of labels are versions too"},
-	{varies, `\.rmSchedulerBusyPercent$`, "not measured, which -1 says"},
+	{varies, `\.(rmSchedulerBusyPercent|containerAssignedPerSecond|\w+EventQueueSize)$`, "not measured, and kept for the shape"},
 	{varies, `\.AggregateContainersAllocated$`, "Hadoop counts the default partition alone"},
 	{varies, `\.configuredM..Resource\..*\.m..imumAllocation$`, "only in these sizes does Hadoop fill in the range of allocations"},
 	{varies, `\.user\[carol\]\.resources\..*\.pending\.`, "Hadoop keeps no total of what a user asks for"},
