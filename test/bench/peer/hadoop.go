@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -96,7 +95,7 @@ func (h *Hadoop) placeManagers(ids []string) (map[string]string, error) {
 				settings[key] = settings[key+"."+id]
 			}
 		}
-		h.managers = append(h.managers, &manager{id: id, web: settings[rm+"webapp.address."+id]})
+		h.managers = append(h.managers, &manager{id: id, web: settings[rm+"webapp.address."+id], admin: settings[rm+"admin.address."+id]})
 	}
 	return settings, nil
 }
@@ -116,10 +115,7 @@ func (h *Hadoop) startZooKeeper(ctx context.Context, tickMillis int) (string, er
 	if h.zooKeeper, err = h.java.serve("zookeeper", zooKeeperFlags, "org.apache.zookeeper.server.ZooKeeperServerMain", file); err != nil {
 		return "", err
 	}
-	return free[0], h.zooKeeper.await(ctx, "ZooKeeper listened", func(context.Context) bool {
-		conn, err := net.Dial("tcp", free[0])
-		return err == nil && conn.Close() == nil
-	})
+	return free[0], h.zooKeeper.await(ctx, "ZooKeeper listened", func(context.Context) bool { return listens(free[0]) })
 }
 
 // KillActive sends SIGKILL. It first asks which is active, so a failover is timed from its return.

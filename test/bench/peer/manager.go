@@ -20,8 +20,8 @@ const (
 // A manager is one ResourceManager.
 type manager struct {
 	*process
-	id, web string
-	killed  bool
+	id, web, admin string
+	killed         bool
 }
 
 func (m *manager) start(ctx context.Context, java jvm, state string) (err error) {
@@ -35,15 +35,14 @@ func (m *manager) start(ctx context.Context, java jvm, state string) (err error)
 
 func (m *manager) is(ctx context.Context, state string) bool {
 	var reply struct {
-		ClusterInfo struct{ State, HAState, HAZooKeeperConnectionState string }
+		ClusterInfo struct{ HAState string }
 	}
 	text, err := m.call(ctx, http.MethodGet, "info", nil)
 	if err != nil || json.Unmarshal(text, &reply) != nil {
 		return false
 	}
-	info := reply.ClusterInfo
-	// Each calls itself standby from its start, before it has joined the election.
-	return info.State == "STARTED" && info.HAState == state && (state == active || info.HAZooKeeperConnectionState == "CONNECTED")
+	// Each calls itself standby from its start. It opens its admin port just before it joins the election.
+	return reply.ClusterInfo.HAState == state && listens(m.admin)
 }
 
 var labelCapacity = regexp.MustCompile(`\.root\.accessible-node-labels\.([^.]+)\.capacity$`)

@@ -3,6 +3,7 @@ package peer
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"time"
@@ -66,6 +67,11 @@ func (p *process) await(ctx context.Context, what string, holds func(context.Con
 		}
 	}
 	return nil
+}
+
+func listens(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	return err == nil && conn.Close() == nil
 }
 
 func (p *process) lastWords() string {
