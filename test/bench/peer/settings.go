@@ -80,6 +80,7 @@ func schedulerSettings(mode Mode) map[string]string {
 		capacity + "per-node-heartbeat.multiple-assignments-enabled":  "true",
 		capacity + "per-node-heartbeat.maximum-container-assignments": "-1",
 		capacity + "per-node-heartbeat.maximum-offswitch-assignments": "1000000",
+		capacity + "reservations-continue-look-all-nodes":             "false",
 		"yarn.node-labels.enabled":                                    "true",
 		"hadoop.security.group.mapping":                               "org.apache.hadoop.security.NullGroupsMapping",
 	}

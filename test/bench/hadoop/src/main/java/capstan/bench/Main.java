@@ -19,6 +19,8 @@ public final class Main {
   private static final int MOST_WARM_UPS = 6;
   /** The share of the time that the compiler of a warm JVM still works. */
   private static final double IDLE_COMPILER = 0.05;
+  /** Its time is booked only when a method is done, which can take seconds. */
+  private static final double COMPILER_WATCH_SECONDS = 4;
   /** Heartbeats wait while the masters are this far behind, or they would fill the cluster whatever the window. */
   private static final int MOST_UNFETCHED = 256;
   private static final long PAUSE_NANOS = 200_000;
@@ -72,7 +74,7 @@ public final class Main {
     double left = plan.warmUpSeconds() * MOST_WARM_UPS - drive(plan.warmUpSeconds(), () -> false);
     while (left > 0) {
       long millisBefore = compiler.getTotalCompilationTime();
-      double seconds = drive(Math.min(left, 2), () -> false);
+      double seconds = drive(Math.min(left, COMPILER_WATCH_SECONDS), () -> false);
       if ((compiler.getTotalCompilationTime() - millisBefore) / 1e3 < seconds * IDLE_COMPILER) {
         return;
       }
