@@ -45,7 +45,7 @@ func (r *round) withinQueue(v *survey, leaf *standing, books *books) *plan {
 			pl.addDonor(d, []*app{a.app})
 		}
 	}
-	if len(pl.donors) == 0 {
+	if len(pl.givers) == 0 {
 		return pl
 	}
 	for _, a := range apps {

@@ -19,10 +19,9 @@ type plan struct {
 	// userLimits then holds what each user would be limited to if all of them asked.
 	userLimits map[*holder]resource.Vector
 
-	// donors is keyed by each app that may lose containers.
-	donors map[*app]*donor
-	// order ranks those apps, the first to lose first.
-	order map[*app]int
+	// givers is keyed by the number of each app that may lose containers.
+	givers map[uint32]giver
+	onNode map[*node][]*victim
 	// giving holds the apps of each donor.
 	giving [][]*app
 	leads  []*victim
@@ -33,6 +32,14 @@ type plan struct {
 	rescue bool
 	// killing says that only victims whose grace period is over are looked at, and that seats take effect.
 	killing bool
+}
+
+type giver struct {
+	app    *app
+	holder *holder
+	donor  *donor
+	// order ranks the givers, the first to lose first.
+	order int
 }
 
 // donor is a leaf or an app that has too much.
@@ -74,13 +81,17 @@ const (
 )
 
 func (b *books) newPlan(v *survey) *plan {
-	return &plan{books: b, survey: v, wait: b.config.Preemption.Wait.Milliseconds(), donors: map[*app]*donor{}, order: map[*app]int{}}
+	return &plan{books: b, survey: v, wait: b.config.Preemption.Wait.Milliseconds(), givers: map[uint32]giver{}, onNode: map[*node][]*victim{}}
 }
 
 // addDonor takes the donor's apps in serving order.
 func (pl *plan) addDonor(d *donor, apps []*app) {
 	for _, a := range slices.Backward(apps) {
-		pl.donors[a], pl.order[a] = d, len(pl.order)
+		from := giver{app: a, donor: d, order: len(pl.givers)}
+		if c := a.claimIn(pl.partition.label); c != nil {
+			from.holder = c.holder
+		}
+		pl.givers[a.Number] = from
 		if leaf := a.queue.shareIn(pl.partition); pl.within == nil {
 			d.masters = leaf.mastersUsed.Sub(leaf.guarantee.Scale(float64(a.queue.MasterShare(pl.partition.label))))
 		}
@@ -97,14 +108,15 @@ func (pl *plan) gatherLeads() {
 				if pl.work--; len(pl.leads) >= enough || pl.work < roundWork/2 {
 					break
 				}
-				if v, ok := pl.victimOf(c); ok && v.warned == Never {
+				if v, ok := pl.victimOf(c, pl.nodes[c.Node]); ok && v.warned == Never {
 					pl.leads = append(pl.leads, &v)
 				}
 			}
 		}
 	}
 	for id := range pl.state.Warned {
-		if v, ok := pl.victimOf(pl.state.Container(id)); ok {
+		c := pl.state.Container(id)
+		if v, ok := pl.victimOf(c, pl.nodes[c.Node]); ok {
 			pl.leads = append(pl.leads, &v)
 		}
 	}
@@ -128,7 +140,7 @@ func (pl *plan) addTaker(t *taker, claims []*claim) {
 
 // carryOut first kills for the seats whose victims have had their grace period, and then warns for further seats.
 func (pl *plan) carryOut() {
-	if len(pl.takers) == 0 || len(pl.donors) == 0 && pl.partition.shares[0].reserved.IsZero() {
+	if len(pl.takers) == 0 || len(pl.givers) == 0 && pl.partition.shares[0].reserved.IsZero() {
 		return
 	}
 	pl.gatherLeads()
@@ -207,10 +219,10 @@ func (pl *plan) take(t *taker, d *demand, found seat) {
 	overbooked := inTheWay == nil && pl.within == nil && !root.reserved.IsZero() && !pl.fitsUnder(root, &root.maximum, &d.ask.Size, pl.tradable(&d.reserved))
 	acts := pl.killing && (pl.killed || overbooked || inTheWay != nil && pl.askOf(*inTheWay) != d.ask)
 	for _, v := range found.victims {
-		pl.picked[v.id], pl.served[t.leaf.share], pl.budget = true, true, pl.budget.Sub(v.size)
-		pl.roomOn(v.node).free.Accumulate(&v.size, 1)
-		pl.charge(v.holder, v.size, -1)
-		pl.taken[v.holder.leaf], pl.takenFrom[v.app] = pl.taken[v.holder.leaf].Add(v.size), pl.takenFrom[v.app].Add(v.size)
+		pl.picked[v.id], pl.served[t.leaf.share], pl.budget = true, true, pl.budget.Sub(*v.size)
+		pl.roomOn(v.node).free.Accumulate(v.size, 1)
+		pl.charge(v.holder, *v.size, -1)
+		pl.taken[v.holder.leaf], pl.takenFrom[v.app] = pl.taken[v.holder.leaf].Add(*v.size), pl.takenFrom[v.app].Add(*v.size)
 		v.donor.give(v)
 		if pl.spacious = append(pl.spacious, v.node); pl.killing {
 			pl.preempt(pl.state.Container(v.id))
@@ -239,11 +251,11 @@ func (pl *plan) take(t *taker, d *demand, found seat) {
 }
 
 func (d *donor) give(v victim) {
-	d.take, d.spare = d.take.Minus(v.size), d.spare.Sub(v.size)
+	d.take, d.spare = d.take.Minus(*v.size), d.spare.Sub(*v.size)
 	if v.class == mastersOwn {
-		d.masters = d.masters.Sub(v.size)
+		d.masters = d.masters.Sub(*v.size)
 	}
 	if d.user != nil {
-		d.user.spare = d.user.spare.Sub(v.size)
+		d.user.spare = d.user.spare.Sub(*v.size)
 	}
 }

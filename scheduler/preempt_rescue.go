@@ -57,7 +57,7 @@ func (pl *plan) owes(v victim, d *demand, beside []victim) bool {
 		used := pl.used[sh].Sub(sh.reserved)
 		for _, other := range beside {
 			if other.holder.leaf.within(sh) {
-				used = used.Sub(other.size)
+				used = used.Sub(*other.size)
 			}
 		}
 		if !pl.survey.above(used, sh.guarantee) {

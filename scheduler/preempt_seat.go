@@ -21,7 +21,7 @@ const (
 // victim is a container that a plan may take.
 type victim struct {
 	id     ids.Container
-	size   resource.Vector
+	size   *resource.Vector
 	node   *node
 	app    *app
 	holder *holder
@@ -36,19 +36,29 @@ type victim struct {
 
 // compareVictims puts those that are warned already first, so that one round's choice stands in the next.
 func compareVictims(a, b *victim) int {
-	return cmp.Or(cmp.Compare(a.warned, b.warned), cmp.Compare(a.class, b.class), cmp.Compare(a.appOrder, b.appOrder),
-		cmp.Compare(b.priority, a.priority), cmp.Compare(b.id.Sequence, a.id.Sequence))
+	switch {
+	case a.warned != b.warned:
+		return cmp.Compare(a.warned, b.warned)
+	case a.class != b.class:
+		return cmp.Compare(a.class, b.class)
+	case a.appOrder != b.appOrder:
+		return cmp.Compare(a.appOrder, b.appOrder)
+	case a.priority != b.priority:
+		return cmp.Compare(b.priority, a.priority)
+	default:
+		return cmp.Compare(b.id.Sequence, a.id.Sequence)
+	}
 }
 
-func (pl *plan) victimOf(c *state.Container) (victim, bool) {
-	a, n := pl.apps[c.ID.App], pl.nodes[c.Node]
-	if pl.donors[a] == nil || c.Leaving() || n.partition != pl.partition || pl.closed(n) {
+func (pl *plan) victimOf(c *state.Container, n *node) (victim, bool) {
+	from, gives := pl.givers[c.ID.App]
+	if !gives || c.Leaving() || n.partition != pl.partition || pl.closed(n) {
 		return victim{}, false
 	}
-	ask := a.Ask(c.Ask)
+	ask := from.app.Ask(c.Ask)
 	v := victim{
-		id: c.ID, size: ask.Size, node: n, app: a, holder: a.claimIn(pl.partition.label).holder, donor: pl.donors[a],
-		warned: cmp.Or(pl.state.Warned[c.ID], Never), class: ordinary, appOrder: pl.order[a], priority: ask.Priority,
+		id: c.ID, size: &ask.Size, node: n, app: from.app, holder: from.holder, donor: from.donor,
+		warned: cmp.Or(pl.state.Warned[c.ID], Never), class: ordinary, appOrder: from.order, priority: ask.Priority,
 	}
 	if ask.Master {
 		v.class = mastersOwn
@@ -112,7 +122,7 @@ func (pl *plan) spent(v *victim) bool {
 		return true
 	}
 	onDemand := pl.killing && pl.config.Preemption.Lazy
-	return !onDemand && (!pl.calc.Fits(&v.size, &pl.budget) || !v.size.Overlaps(new(pl.survey.calc.Counted(v.donor.take))))
+	return !onDemand && (!pl.calc.Fits(v.size, &pl.budget) || !v.size.Overlaps(new(pl.survey.calc.Counted(v.donor.take))))
 }
 
 // seatOn picks the victims that let a demand start on a node. A master goes only if it is the lead, when all else has been tried.
@@ -130,14 +140,19 @@ func (pl *plan) seatOn(n *node, t *taker, d *demand, lead *victim) (seat, bool) 
 	if !d.ask.Size.FitsIn(&here.free) {
 		free := here.free
 		for _, v := range pl.victimsOn(n) {
+			if pl.work--; d.ask.Size.FitsIn(&free) {
+				break
+			} else if pl.picked[v.id] {
+				continue
+			}
 			lacking := d.ask.Size.Minus(free).Min(d.ask.Size)
 			if pl.beyondCalculator() {
 				// An excess of cores or GPUs is a reason only where those are what the node lacks.
 				lacking = lacking.Min(v.donor.spare.Max(nothing))
 				lacking[resource.Memory] = 0
 			}
-			if lacking.Overlaps(&v.size) && (v.class != mastersOwn || lead.class == mastersOwn) && pl.mayTake(v, d, found.victims) {
-				found.victims, free = append(found.victims, v), free.Add(v.size)
+			if lacking.Overlaps(v.size) && (v.class != mastersOwn || lead.class == mastersOwn) && pl.mayTake(*v, d, found.victims) {
+				found.victims, free = append(found.victims, *v), free.Add(*v.size)
 			}
 		}
 		if !d.ask.Size.FitsIn(&free) {
@@ -148,21 +163,29 @@ func (pl *plan) seatOn(n *node, t *taker, d *demand, lead *victim) (seat, bool) 
 	return found, pl.makeWayUnderLimits(&found, t, d) && !pl.wouldTurnTheTables(found, t, d)
 }
 
-func (pl *plan) victimsOn(n *node) (victims []victim) {
+// victimsOn lists a node's victims as they were at the plan's first look. Those that have changed since have been picked.
+func (pl *plan) victimsOn(n *node) []*victim {
+	sorted, known := pl.onNode[n]
+	if known {
+		return sorted
+	}
+	victims := make([]victim, 0, n.Containers())
 	for c := range pl.state.ContainersOn(n.Node) {
 		pl.work--
-		if v, ok := pl.victimOf(c); ok {
+		if v, ok := pl.victimOf(c, n); ok {
 			victims = append(victims, v)
+			sorted = append(sorted, &victims[len(victims)-1])
 		}
 	}
-	slices.SortFunc(victims, func(a, b victim) int { return compareVictims(&a, &b) })
-	return victims
+	slices.SortFunc(sorted, compareVictims)
+	pl.onNode[n] = sorted
+	return sorted
 }
 
 // spareTheNeedless drops the victims that a later, larger one has made needless, given the room that all of them leave.
 func (s *seat) spareTheNeedless(free, size resource.Vector) {
 	for i, v := range slices.Backward(slices.Clone(s.victims)) {
-		if without := free.Sub(v.size); size.FitsIn(&without) {
+		if without := free.Sub(*v.size); size.FitsIn(&without) {
 			free, s.victims = without, slices.Delete(s.victims, i, i+1)
 		}
 	}
@@ -174,7 +197,7 @@ func (pl *plan) mayDisplace(r state.Reservation, d *demand) bool {
 	if leaf := other.queue.shareIn(pl.partition); pl.within == nil && leaf != d.holder.leaf {
 		return pl.survey.above(pl.used[leaf], leaf.guarantee) && !leaf.queue.NoPreemption
 	}
-	return pl.askOf(r) == d.ask || pl.within != nil && pl.donors[other] != nil
+	return pl.askOf(r) == d.ask || pl.within != nil && pl.givers[other.Number].donor != nil
 }
 
 // tradedFor returns the node of one of the demand's own ordinary reservations, which a seat elsewhere replaces.
@@ -199,7 +222,7 @@ func (pl *plan) mayTake(v victim, d *demand, beside []victim) bool {
 	}
 	left, usersLeft := *v.donor, nothing
 	if left.user != nil {
-		usersLeft, left.user = left.user.spare.Sub(v.size), nil
+		usersLeft, left.user = left.user.spare.Sub(*v.size), nil
 	}
 	for _, other := range beside {
 		if other.id == v.id {
@@ -209,7 +232,7 @@ func (pl *plan) mayTake(v victim, d *demand, beside []victim) bool {
 			left.give(other)
 		}
 		if other.holder == v.holder {
-			usersLeft = usersLeft.Sub(other.size)
+			usersLeft = usersLeft.Sub(*other.size)
 		}
 	}
 	above := func(amount resource.Vector) bool { return pl.survey.above(amount.Max(nothing), nothing) }
@@ -238,7 +261,7 @@ func (pl *plan) makeWayUnderLimits(found *seat, t *taker, d *demand) bool {
 func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used resource.Vector, enough func(resource.Vector) bool) bool {
 	for _, v := range found.victims {
 		if counts(v.holder) {
-			used = used.Sub(v.size)
+			used = used.Sub(*v.size)
 		}
 	}
 	for _, n := range found.displaced {
@@ -251,7 +274,7 @@ func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used 
 	}
 	for i := pl.leadFrom(0); i < len(pl.leads) && !enough(used); i = pl.leadFrom(i + 1) {
 		if v := *pl.leads[i]; pl.mayTake(v, d, found.victims) && counts(v.holder) {
-			found.victims, used = append(found.victims, v), used.Sub(v.size)
+			found.victims, used = append(found.victims, v), used.Sub(*v.size)
 		}
 	}
 	return enough(used)
@@ -264,7 +287,7 @@ func (pl *plan) wouldTurnTheTables(found seat, t *taker, d *demand) bool {
 		var lost resource.Vector
 		for _, other := range found.victims {
 			if other.donor == v.donor {
-				lost = lost.Add(other.size)
+				lost = lost.Add(*other.size)
 			}
 		}
 		if pl.within != nil {

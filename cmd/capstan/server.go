@@ -61,6 +61,7 @@ func serverCommand() *cobra.Command {
 		options.Name = cmp.Or(options.Name, options.Credentials.Identity.Name)
 		options.Logger = newLogger(options.Name)
 		go options.Credentials.Follow(ctx, options.Logger)
+		go paceCollector(ctx)
 		defaultGossip(&options)
 		if err := yarn.loadSite(&options, *seedPath); err != nil {
 			return err

@@ -37,7 +37,7 @@ func newYarnCluster(t *testing.T, nodes int, settings string, flags ...string) *
 	}](s, "dev", "status").Folder
 	cluster, err := mimic.Read(folder)
 	s.check(err)
-	cluster.Sleep = 50 * time.Millisecond
+	cluster.SleepCap = 50 * time.Millisecond
 	ctx, stop := context.WithTimeout(t.Context(), 3*patience)
 	c := &yarnCluster{shell: s, Cluster: cluster, ctx: ctx, launches: make(chan mimic.Launch, 1000)}
 	var running sync.WaitGroup

@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -73,6 +74,9 @@ type Result struct {
 // Rate is in allocations a second.
 func (r Result) Rate() float64 { return float64(r.Allocations) / r.Seconds }
 
+// ErrShares marks a result whose counts are right.
+var ErrShares = errors.New("wrong shares")
+
 // shareTolerance is how much of all held memory may be in the wrong queue.
 const shareTolerance = 0.05
 
@@ -91,7 +95,7 @@ func (p *Plan) Check(r Result) error {
 		}
 	}
 	if p.EqualDemand && !(misplaced <= shareTolerance) {
-		return fmt.Errorf("%.1f%% of the held memory is in the wrong queue: %v", 100*misplaced, r.HeldMB)
+		return fmt.Errorf("%w: %.1f%% of the held memory is in the wrong queue", ErrShares, 100*misplaced)
 	}
 	return nil
 }

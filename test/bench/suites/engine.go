@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"capstan/proto/logpb"
@@ -40,6 +41,7 @@ func amountsOf(size plan.Size) resource.Amounts {
 func runEngine(p *plan.Plan) (result plan.Result, err error) {
 	// So that not even the garbage collector has a second core.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	e, err := newEngine(p)
 	if err != nil {
 		return result, err

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -40,6 +41,8 @@ func main() {
 }
 
 func run(ctx context.Context) (err error) {
+	// The drivers share the cores with what they time.
+	debug.SetGCPercent(400)
 	s := &session{}
 	pflag.BoolVar(&s.quick, "quick", false, "run every case once, and briefly")
 	pflag.BoolVar(&s.alone, "alone", false, "time only Capstan, as when profiling it")

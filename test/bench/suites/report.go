@@ -3,11 +3,14 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"slices"
 	"time"
+
+	"capstan/test/bench/plan"
 )
 
 // A metric is what a case measures.
@@ -58,7 +61,10 @@ func (s *session) compare(name string, m metric, rounds int, own []*side, peers 
 		for _, each := range slices.Concat(own, peers) {
 			began := time.Now()
 			samples, err := each.measure()
-			if err != nil {
+			if errors.Is(err, plan.ErrShares) && slices.Contains(peers, each) {
+				// Leaving it out would only favour Capstan.
+				progress("%s, %s %s counts despite %v", name, each.name, each.mode, err)
+			} else if err != nil {
 				return fmt.Errorf("%s, %s %s: %w", name, each.name, each.mode, err)
 			}
 			each.samples = append(each.samples, samples...)

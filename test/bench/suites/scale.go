@@ -16,7 +16,7 @@ import (
 
 func scaleSuite(ctx context.Context, s *session) error {
 	const apps = 100
-	each, p := either[int32](s, 1000, 2000), roomy(plan.Even("scale", 2000, apps, apps, slices.Repeat([]float64{10}, 10)))
+	each, p := either[int32](s, 1000, 2000), withRoomFor(256_000, plan.Even("scale", 2000, apps, apps, slices.Repeat([]float64{10}, 10)))
 	p.WindowMB[""] = math.MaxInt64
 	// Each heartbeat lists all of a node's containers.
 	p.Properties["yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"] = "3000"

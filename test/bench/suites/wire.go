@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,13 +11,18 @@ import (
 	"capstan/test/bench/yarnload"
 )
 
-// roomy gives a plan's nodes a core for each GB. A container keeps its room until the next heartbeat, and that must not be what binds.
-func roomy(p *plan.Plan) *plan.Plan {
+// withRoomFor sizes a plan's nodes to hold some containers in all.
+func withRoomFor(containers int64, p *plan.Plan) *plan.Plan {
+	each := containers / int64(len(p.Nodes))
 	for i := range p.Nodes {
-		p.Nodes[i].VCores = p.Nodes[i].MemoryMB >> 10
+		p.Nodes[i].Size = plan.Size{MemoryMB: each << 10, VCores: each}
 	}
 	return p
 }
+
+// wireRoom is enough for 100,000 allocations a second, although a container keeps its room until the next heartbeat.
+// With much more, a fast scheduler could pile up grants while it warms up, and live on them.
+const wireRoom = 120_000
 
 // masterInterval is Spark's while it waits for containers, or with many apps MapReduce's.
 func masterInterval(p *plan.Plan) time.Duration {
@@ -29,7 +35,7 @@ func masterInterval(p *plan.Plan) time.Duration {
 func (s *session) topRate(ctx context.Context, c contender, p *plan.Plan) *side {
 	p = s.timed(p, c.jvm)
 	// Grants and ends come in waves, a heartbeat apart.
-	p.WarmUpSeconds, p.Seconds = p.WarmUpSeconds+3, 2*p.Seconds
+	p.WarmUpSeconds, p.Seconds = p.WarmUpSeconds+5, 2*p.Seconds
 	return c.side(ctx, p, func(_ context.Context, _ manager, l *yarnload.Load) ([]float64, error) {
 		masters, err := l.Register()
 		if err != nil {
@@ -45,7 +51,7 @@ func (s *session) topRate(ctx context.Context, c contender, p *plan.Plan) *side 
 }
 
 func wireSuite(ctx context.Context, s *session) (err error) {
-	for _, p := range []*plan.Plan{roomy(plan.Small()), roomy(plan.Wide())} {
+	for _, p := range []*plan.Plan{withRoomFor(wireRoom, plan.Small()), withRoomFor(wireRoom, plan.Wide())} {
 		if sideOf := func(c contender) *side { return s.topRate(ctx, c, p) }; err == nil && s.wants(p.Name) {
 			err = s.compare(p.Name, rate, s.rounds, []*side{sideOf(s.capstan())}, sidesOf(s.hadoops(), sideOf)...)
 		}
@@ -57,7 +63,7 @@ func wireSuite(ctx context.Context, s *session) (err error) {
 const loadAlone = 3000
 
 func latencySuite(ctx context.Context, s *session) error {
-	p := roomy(plan.Small())
+	p := withRoomFor(wireRoom, plan.Small())
 	for _, name := range []string{"idle", "half-load"} {
 		if !s.wants(name) {
 			continue
@@ -83,7 +89,7 @@ func (s *session) halfOfPeer(ctx context.Context, p *plan.Plan) (half float64, e
 	}
 	for _, c := range s.hadoops() {
 		rates, err := s.topRate(ctx, c, p).measure()
-		if err != nil {
+		if err != nil && !errors.Is(err, plan.ErrShares) {
 			return 0, err
 		}
 		half = max(half, slices.Max(rates)/2)

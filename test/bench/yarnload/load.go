@@ -41,7 +41,9 @@ type Load struct {
 	mu sync.Mutex
 	// answered is when each master last had an answer.
 	answered []time.Time
-	books    *plan.Books[ids.Stamped]
+	// grantedMB is keyed by top-level queue.
+	grantedMB map[string]int64
+	books     *plan.Books[ids.Stamped]
 }
 
 func resourceOf(size plan.Size) *hadooppb.Resource {
@@ -50,7 +52,7 @@ func resourceOf(size plan.Size) *hadooppb.Resource {
 
 // With registers a plan's nodes at the ResourceManagers of a configuration folder, and runs work. The plan has neither labels nor GPUs.
 func With(ctx context.Context, folder string, p *plan.Plan, work func(context.Context, *Load) error) (err error) {
-	l := &Load{plan: p, position: map[string]int32{}, launches: make(chan mimic.Launch, 1000), books: plan.NewBooks[ids.Stamped](p), answered: make([]time.Time, len(p.Apps))}
+	l := &Load{plan: p, position: map[string]int32{}, launches: make(chan mimic.Launch, 1000), books: plan.NewBooks[ids.Stamped](p), grantedMB: map[string]int64{}, answered: make([]time.Time, len(p.Apps))}
 	if l.cluster, err = mimic.Read(folder); err != nil {
 		return err
 	}
@@ -133,8 +135,13 @@ func (l *Load) Measure() (result plan.Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	result = l.plan.Time(l.ctx, l.completed.Load)
-	l.look(func() { result.HeldMB = l.books.HeldMB() })
+	// Grants come in waves that are larger than a window. All are held equally long, so their sum shows the shares better.
+	heldMB := map[string]int64{}
+	result = l.plan.Time(l.ctx, func() int64 {
+		l.look(func() { heldMB, l.grantedMB = l.grantedMB, map[string]int64{} })
+		return l.completed.Load()
+	})
+	result.HeldMB = heldMB
 	return result, l.Settle(&result)
 }
 

@@ -30,8 +30,8 @@ const (
 // Cluster is where the ResourceManagers are.
 type Cluster struct {
 	addresses [len(site.AddressKeys)][]string
-	// Sleep is the mean pause of a call that has been turned away twice or more, and Slept counts such calls.
-	Sleep time.Duration
+	// A call that has been turned away twice or more pauses for about Sleep, doubled each time up to SleepCap. Slept counts such calls.
+	Sleep, SleepCap time.Duration
 	Slept atomic.Int64
 }
 
@@ -41,15 +41,15 @@ func Read(folder string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Hadoop's cap is the same by default, so the pause does not grow.
 	sleep, err := time.ParseDuration(cmp.Or(settings.Get("yarn.client.failover-sleep-base-ms").Value, "30000") + "ms")
-	c := &Cluster{Sleep: sleep}
+	limit, malformed := time.ParseDuration(cmp.Or(settings.Get("yarn.client.failover-sleep-max-ms").Value, "30000") + "ms")
+	c := &Cluster{Sleep: sleep, SleepCap: limit}
 	for port, key := range site.AddressKeys {
 		for _, id := range settings.Get(site.KeyIDs).Items() {
 			c.addresses[port] = append(c.addresses[port], settings.Get(key+"."+id).Value)
 		}
 	}
-	return c, err
+	return c, errors.Join(err, malformed)
 }
 
 // Caller stays with one ResourceManager for as long as that answers, and then goes on to the next.
@@ -81,7 +81,8 @@ func (c *Caller) Call(ctx context.Context, method string, request, reply proto.M
 			c.cluster.Slept.Add(1)
 		}
 		if misses >= 2 {
-			wire.Pause(ctx, c.cluster.Sleep/2+rand.N(c.cluster.Sleep))
+			mean := min(c.cluster.Sleep<<min(misses-1, 10), c.cluster.SleepCap)
+			wire.Pause(ctx, mean/2+rand.N(mean))
 		}
 	}
 }
