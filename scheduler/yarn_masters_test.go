@@ -138,3 +138,21 @@ func TestANewKeySignsOnlyOnceEveryNodeMustHaveIt(t *testing.T) {
 	wantSame(t, what, after(time.Minute), 1, 4, 4)
 	wantSame(t, what, after(24*time.Hour), 4, 4, 7)
 }
+
+func TestAMasterHearsTheEndOfAKeptContainerThatItReleased(t *testing.T) {
+	c := yarnCluster(t)
+	m, sub := c.Manager("h1", Size(8, 8)), c.YarnApp("ana", "a")
+	sub.Master = scheduler.Master{Attempts: 2, KeepContainers: true}
+	app := c.Start(sub)
+	kept := startMaster(c, app, m).obtain(1, Size(1, 1))
+	m.Running = append(m.Running, kept...)
+	m.Beat()
+	m.End(m.Running[0], 1)
+	m.Beat()
+	am := startMaster(c, app, m)
+	am.call(scheduler.Heartbeat{Release: kept})
+	wantSame(t, "kills", m.Beat().Kill, c.Stamped(kept[0]))
+	m.End(kept[0], 143)
+	m.Beat()
+	wantSame(t, "ends", am.ends(), scheduler.ExitAborted)
+}
