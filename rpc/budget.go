@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,6 +37,18 @@ const (
 	// maxAtLock is how many of one person's calls can be ahead of another's at the scheduler.
 	maxAtLock = 8
 )
+
+// Only the words tell a budget's refusal from gRPC's own for a message that is too large.
+const (
+	tooFast = "calling faster than the limit"
+	tooMany = "calls in progress, which is the limit"
+)
+
+// OverBudget reports whether a call was refused, before it had any effect, for its caller's budget.
+func OverBudget(err error) bool {
+	s := status.Convert(err)
+	return s.Code() == codes.ResourceExhausted && (strings.Contains(s.Message(), tooFast) || strings.Contains(s.Message(), tooMany))
+}
 
 func costOf(bytes int, perKiB time.Duration) time.Duration {
 	return time.Duration(bytes) * perKiB / 1024
@@ -80,7 +93,7 @@ func (all *budgets) enter(caller pki.Identity) (*budget, error) {
 		all.byName[caller.Name] = b
 	}
 	if b.inProgress == maxInProgress {
-		return nil, status.Errorf(codes.ResourceExhausted, "%s has %d calls in progress, which is the limit; wait for some to end", b.name, maxInProgress)
+		return nil, status.Errorf(codes.ResourceExhausted, "%s has %d "+tooMany+"; wait for some to end", b.name, maxInProgress)
 	}
 	b.inProgress++
 	return b, nil
@@ -113,7 +126,7 @@ func (b *budget) pace(ctx context.Context, cost time.Duration) error {
 	switch delay := b.spend(cost, maxDelay); {
 	case delay > maxDelay:
 		wire.Pause(ctx, refusalPause)
-		return status.Errorf(codes.ResourceExhausted, "%s is calling faster than the limit, of %d small calls a second or fewer large ones; slow down", b.name, time.Second/callCost)
+		return status.Errorf(codes.ResourceExhausted, "%s is "+tooFast+", of %d small calls a second or fewer large ones; slow down", b.name, time.Second/callCost)
 	case delay > 0 && !wire.Pause(ctx, delay):
 		return ctx.Err()
 	}

@@ -38,7 +38,7 @@ func TestAFloodIsPacedAndThenRefusedAndOthersAreNot(t *testing.T) {
 					atOnce.Add(1)
 				case err == nil && time.Since(began) <= maxDelay:
 					paced.Add(1)
-				case status.Code(err) == codes.ResourceExhausted && time.Since(began) == refusalPause:
+				case OverBudget(err) && time.Since(began) == refusalPause:
 					refused.Add(1)
 				}
 			})
@@ -93,7 +93,7 @@ func TestCallsInProgressAreBoundedAndIdleBudgetsForgotten(t *testing.T) {
 		for range maxInProgress {
 			budgetOf(t, all, "eve")
 		}
-		if _, err := all.enter(pki.Identity{Role: pki.User, Name: "eve"}); status.Code(err) != codes.ResourceExhausted {
+		if _, err := all.enter(pki.Identity{Role: pki.User, Name: "eve"}); status.Code(err) != codes.ResourceExhausted || !OverBudget(err) {
 			t.Errorf("one more gave %v", err)
 		}
 		budgetOf(t, all, "ana").leave()

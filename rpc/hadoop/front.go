@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc/codes"
@@ -16,14 +17,18 @@ import (
 
 	"capstan/proto/apipb"
 	"capstan/proto/hadooppb"
+	"capstan/rpc"
 	"capstan/rpc/hadoop/ipc"
 	"capstan/rpc/hadoop/site"
+	"capstan/rpc/wire"
 )
 
 const (
 	// usualRequest bounds a request, unless its method takes long lists. largeRequest is what one replica can pass to another.
 	usualRequest = 2 << 20
 	largeRequest = 15 << 20
+	// budgetPause is between the tries of a call whose address has spent its budget.
+	budgetPause = 50 * time.Millisecond
 )
 
 // Front is one replica's side of Hadoop's ports. It answers every call, whether or not it leads, because a
@@ -102,6 +107,13 @@ func (f *Front) handle(ctx context.Context, in ipc.Call) ([]byte, error) {
 
 func (f *Front) ask(ctx context.Context, call *apipb.GatewayCall) ([]byte, error) {
 	reply, err := f.Pass(ctx, call)
+	// No stock client retries a refusal, and spark-submit takes one for its application's failure.
+	for rpc.OverBudget(err) {
+		if !wire.Pause(ctx, budgetPause) {
+			return nil, ctx.Err()
+		}
+		reply, err = f.Pass(ctx, call)
+	}
 	switch code := status.Code(err); {
 	case code == codes.ResourceExhausted || code == codes.Internal:
 		return nil, exceptionOf(errors.New(status.Convert(err).Message()))
