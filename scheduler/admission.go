@@ -74,8 +74,8 @@ func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 	} else if err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if s.unfinished >= s.config.MaximumApps {
-		return 0, fmt.Errorf("%w: the cluster already has %d unfinished apps, its limit; wait, or raise %smaximum-applications", ErrRefused, s.unfinished, keyPrefix)
+	if unfinished := s.unfinished[sub.kind()]; unfinished >= s.config.MaximumApps {
+		return 0, fmt.Errorf("%w: the cluster already has %d unfinished apps, its limit; wait, or raise %smaximum-applications", ErrRefused, unfinished, keyPrefix)
 	}
 	d, err := s.admit(place, sub.Caller, userKey{sub.User, sub.kind()})
 	if err != nil {
@@ -114,11 +114,9 @@ func (s *Scheduler) admit(place config.Placement, who config.Caller, owner userK
 	}
 	var apps, usersApps int
 	if q := s.queues[d.Path]; q != nil {
-		apps = q.apps
-		for kind := range state.Kinds {
-			if u := q.users[userKey{owner.name, kind}]; u != nil {
-				usersApps += u.activeApps + u.pendingApps
-			}
+		apps = q.apps[owner.kind]
+		if u := q.users[owner]; u != nil {
+			usersApps = u.activeApps + u.pendingApps
 		}
 	}
 	switch most, mostPerUser := s.appLimits(d, owner.kind); {

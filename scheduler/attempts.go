@@ -36,12 +36,12 @@ func (s *Scheduler) AddAttempt(number uint32) {
 
 // parks reports whether one more runnable app would exceed a max-parallel-apps.
 func (s *Scheduler) parks(a *app) bool {
-	return a.queue.crowded() != nil || s.runnable[a.user.name] >= s.config.UserMaxParallelApps(a.user.name)
+	return a.queue.crowded(a.user.kind) != nil || s.runnable[a.user.userKey] >= s.config.UserMaxParallelApps(a.user.name)
 }
 
 // crowded returns the nearest queue, from this one up, that is at its max-parallel-apps, or nil.
-func (q *queue) crowded() *queue {
-	for q != nil && q.runnable < q.MaxParallelApps {
+func (q *queue) crowded(kind state.Kind) *queue {
+	for q != nil && q.runnable[kind] < q.MaxParallelApps {
 		q = q.parent
 	}
 	return q

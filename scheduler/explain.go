@@ -63,9 +63,9 @@ func (s *Scheduler) Explain(number uint32) Explanation {
 
 func (s *Scheduler) explainParked(a *app) Explanation {
 	who, key := "user "+a.user.name, "user."+a.user.name
-	running, limit := s.runnable[a.user.name], s.config.UserMaxParallelApps(a.user.name)
-	if q := a.queue.crowded(); q != nil {
-		who, key, running, limit = "queue "+q.Path, q.Path, q.runnable, q.MaxParallelApps
+	running, limit := s.runnable[a.user.userKey], s.config.UserMaxParallelApps(a.user.name)
+	if q := a.queue.crowded(a.user.kind); q != nil {
+		who, key, running, limit = "queue "+q.Path, q.Path, q.runnable[a.user.kind], q.MaxParallelApps
 	}
 	if limit == 0 {
 		return never(MaxParallelApps, "%s may run no apps at all; raise %s%s.max-parallel-apps", who, keyPrefix, key)

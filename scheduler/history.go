@@ -10,10 +10,10 @@ import (
 	"capstan/scheduler/state"
 )
 
-// historyBytes bounds the memory of finished apps, however few they are.
+// historyBytes bounds the memory of the finished apps of one kind, however few they are.
 const historyBytes = 256 << 20
 
-// history lists the settled apps, longest finished first.
+// history lists the settled apps of one kind, longest finished first.
 type history struct {
 	apps  []*state.App
 	bytes int
@@ -35,12 +35,14 @@ func footprint(a *state.App) int {
 	return bytes
 }
 
-// trimHistory forgets the oldest apps. The newest stays, so that whoever waits for it can learn how it ended.
+// trimHistory forgets the oldest apps of each kind. The newest stays, so that whoever waits for it can learn how it ended.
 func (s *Scheduler) trimHistory() {
-	h := &s.history
-	for len(h.apps) > 1 && (len(h.apps) > s.config.CompletedApps || h.bytes > historyBytes) {
-		oldest := h.apps[0]
-		h.apps[0], h.apps, h.bytes = nil, h.apps[1:], h.bytes-footprint(oldest)
-		s.emit(&logpb.Record{Kind: &logpb.Record_AppForgotten{AppForgotten: oldest.Number}})
+	for kind := range s.history {
+		h := &s.history[kind]
+		for len(h.apps) > 1 && (len(h.apps) > s.config.CompletedApps || h.bytes > historyBytes) {
+			oldest := h.apps[0]
+			h.apps[0], h.apps, h.bytes = nil, h.apps[1:], h.bytes-footprint(oldest)
+			s.emit(&logpb.Record{Kind: &logpb.Record_AppForgotten{AppForgotten: oldest.Number}})
+		}
 	}
 }

@@ -21,9 +21,9 @@ type index struct {
 	// ripe holds the nodes whose reservation now fits.
 	ripe bitset
 	// unfinished counts the apps that have not ended.
-	unfinished int
+	unfinished [state.Kinds]int
 	// runnable counts each user's pending and active apps, and parked holds those over max-parallel-apps.
-	runnable  map[string]int
+	runnable  map[userKey]int
 	parked    ordered[*app]
 	unparkDue bool
 	// divided caches what the configuration gives each queue.
@@ -53,7 +53,7 @@ func (s *Scheduler) rebuild(cfg *config.Config) {
 	old := s.index
 	s.index = index{
 		version: old.version + 1, queues: map[string]*queue{}, apps: map[uint32]*app{}, nodes: map[uint32]*node{},
-		runnable: map[string]int{}, divided: map[*partition][]config.Entitlement{},
+		runnable: map[userKey]int{}, divided: map[*partition][]config.Entitlement{},
 	}
 	s.config = cfg
 	step, _ := s.state.Types.Vector(cfg.MinimumAllocation)

@@ -11,7 +11,7 @@ func (s *Scheduler) refreshApp(a *app) {
 	a.stale = false
 	if s.recount(a); a.Settled() {
 		s.untrack(a)
-		s.history.add(a.App)
+		s.history[a.Kind()].add(a.App)
 		s.trimHistory()
 	}
 }
@@ -59,9 +59,9 @@ func (s *Scheduler) recount(a *app) {
 func (s *Scheduler) countApp(a *app) {
 	q, u := a.queue, a.user
 	if step := toggle(&a.unfinished, !a.Ended()); step != 0 {
-		s.unfinished += step
+		s.unfinished[u.kind] += step
 		for above := q; above != nil; above = above.parent {
-			above.apps += step
+			above.apps[u.kind] += step
 		}
 	}
 	if a.phase != a.Phase {
@@ -87,10 +87,10 @@ func (s *Scheduler) countApp(a *app) {
 func (s *Scheduler) countPhase(a *app, step int) {
 	if a.phase == state.Pending || a.phase == state.Active {
 		for q := a.queue; q != nil; q = q.parent {
-			q.runnable += step
+			q.runnable[a.user.kind] += step
 		}
-		if s.runnable[a.user.name] += step; s.runnable[a.user.name] == 0 {
-			delete(s.runnable, a.user.name)
+		if s.runnable[a.user.userKey] += step; s.runnable[a.user.userKey] == 0 {
+			delete(s.runnable, a.user.userKey)
 		}
 	}
 	s.unparkDue = len(s.parked) > 0 || a.phase == state.Parked

@@ -25,7 +25,8 @@ type queue struct {
 	position int
 	shares   []*share
 	// apps counts those in or below it that have not ended, and runnable those that are pending or active.
-	apps, runnable int
+	// Each kind has the limits to itself, so that callers without credentials cannot hold up jobs.
+	apps, runnable [state.Kinds]int
 
 	// The rest applies to leaves only.
 
@@ -237,3 +238,6 @@ func (q *queue) rankedPriority() int {
 	}
 	return q.Priority
 }
+
+// allApps counts the unfinished apps of both kinds.
+func (q *queue) allApps() int { return q.apps[state.Agents] + q.apps[state.NodeManagers] }

@@ -106,6 +106,39 @@ func TestEachKindOfAppKeepsToItsKindOfNode(t *testing.T) {
 	}
 }
 
+func TestEachKindOfAppHasTheLimitsOnNumbersToItself(t *testing.T) {
+	for _, limit := range []string{
+		"root.max-parallel-apps=1", "root.a.max-parallel-apps=1", "user.max-parallel-apps=1",
+		"maximum-applications=1", "root.a.maximum-applications=1", "root.a.user-limit-factor=0.0001",
+	} {
+		c := yarnCluster(t, limit)
+		c.Nodes(1, 8)
+		c.Start(c.YarnApp("ana", "a"))
+		job := c.Job("ana", "a", 1, 1)
+		if c.Schedule(); c.State().App(job).Containers() != 1 {
+			t.Errorf("with %s the job waits: %s", limit, c.Explain(job).Message)
+		}
+		if second, err := c.Submit(c.YarnApp("ana", "a")); err == nil && c.State().App(second).Phase != state.Parked {
+			t.Errorf("%s did not hold a second application back", limit)
+		}
+	}
+}
+
+func TestFinishedApplicationsPushNoJobOutOfTheHistory(t *testing.T) {
+	c := yarnCluster(t, "yarn.resourcemanager.max-completed-applications=2")
+	c.Kill(c.Job("ana", "a", 1, 1), "")
+	for range 4 {
+		c.Kill(c.Start(c.YarnApp("eve", "a")), "")
+		c.Settle()
+		c.Failover()
+	}
+	var remembered []uint32
+	for app := range c.State().Apps(0) {
+		remembered = append(remembered, app.Number)
+	}
+	wantSame(t, "remembered", remembered, 1, 4, 5)
+}
+
 func TestCoresCountOnNodeManagersOnlyUnderTheDominantCalculator(t *testing.T) {
 	for calculator, want := range map[string]int{"Default": 15, "Dominant": 1} {
 		c := yarnCluster(t, "resource-calculator=org.apache.hadoop.yarn.util.resource."+calculator+"ResourceCalculator")

@@ -90,7 +90,7 @@ func (s *Scheduler) queuesIn(p *partition) []QueueReport {
 			reports[i].MasterLimit = s.masterLimit(sh)
 			for above := q; above != nil; above = above.parent {
 				report := &reports[above.position]
-				report.ActiveApps, report.PendingApps = report.ActiveApps+q.activeApps, report.PendingApps+q.apps-q.activeApps
+				report.ActiveApps, report.PendingApps = report.ActiveApps+q.activeApps, report.PendingApps+q.allApps()-q.activeApps
 				report.MastersUsed = report.MastersUsed.Add(sh.mastersUsed)
 			}
 		}
@@ -102,7 +102,7 @@ func (q *queue) state() string {
 	switch {
 	case !q.Stopped:
 		return "RUNNING"
-	case q.apps > 0:
+	case q.allApps() > 0:
 		return "DRAINING"
 	default:
 		return "STOPPED"

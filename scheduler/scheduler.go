@@ -45,7 +45,7 @@ type Scheduler struct {
 	now, began int64
 
 	index
-	history  history
+	history  [state.Kinds]history
 	liveness liveness
 	// lastUsed is when each auto-created queue was last submitted to.
 	lastUsed map[string]int64
@@ -109,10 +109,12 @@ func newScheduler(draft *state.State, now int64) *Scheduler {
 	s := &Scheduler{state: draft, now: now, began: now, drains: 1, lastUsed: map[string]int64{}, contacts: map[uint32]*contact{}}
 	for app := range draft.Apps(0) {
 		if app.Settled() {
-			s.history.add(app)
+			s.history[app.Kind()].add(app)
 		}
 	}
-	s.history.sort()
+	for kind := range s.history {
+		s.history[kind].sort()
+	}
 	return s
 }
 
