@@ -22,7 +22,7 @@ GENERATE := cd proto && PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GRPC)):
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race,$(warning no C compiler, so the race detector is off))
 
 # make test-hadoop runs these parts.
-PARTS ?= scheduler wire cli amrm spark failover
+PARTS ?= scheduler wire cli amrm spark failover rest
 # The part scheduler compares this many random scenarios, and the files in the folder CONFIGS if it exists.
 SCENARIOS ?= 100
 CONFIGS ?=

@@ -1,5 +1,7 @@
 package plan
 
+import "math"
+
 // Books are a driver's own record of what it holds. They are not safe for concurrent use.
 type Books[ID any] struct {
 	plan *Plan
@@ -49,6 +51,13 @@ func (b *Books[ID]) Grant(c Held[ID], release func(Held[ID])) {
 		w.held, w.filled = w.held[1:], true
 		b.charge(oldest, 1)
 		release(oldest)
+	}
+}
+
+// HoldAll widens the windows, so that nothing more is released.
+func (b *Books[ID]) HoldAll() {
+	for _, w := range b.all {
+		w.roomMB = math.MaxInt64
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"capstan/cluster"
+	"capstan/cluster/dev"
 	"capstan/proto/apipb"
 	"capstan/rpc/wire"
 	"capstan/test/bench/plan"
@@ -31,7 +32,7 @@ type growth struct {
 }
 
 func growthSuite(ctx context.Context, s *session) error {
-	empty, err := s.grow(ctx, grownPlan(10, 100))
+	empty, err := s.grow(ctx, grownPlan(10, 100), s.killLeaders)
 	if err != nil {
 		return err
 	}
@@ -39,7 +40,7 @@ func growthSuite(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	large, err := s.grow(ctx, grownPlan(50_000, 1_000_000))
+	large, err := s.grow(ctx, grownPlan(50_000, 1_000_000), disturb, s.killLeaders)
 	if err != nil {
 		return err
 	}
@@ -54,29 +55,22 @@ func growthSuite(ctx context.Context, s *session) error {
 	return err
 }
 
-func (s *session) grow(ctx context.Context, p *plan.Plan) (g growth, err error) {
+func (s *session) grow(ctx context.Context, p *plan.Plan, trials ...func(context.Context, *growth, *servers, *fleet) error) (g growth, err error) {
 	p = s.timed(p, false)
 	p.EqualDemand = len(p.Nodes) > len(p.Apps)
-	err = s.withFleet(ctx, p, sharedStream, func(ctx context.Context, c *servers, f *fleet) error {
+	err = s.withFleet(ctx, p, dev.Shape{}, sharedStream, func(ctx context.Context, c *servers, f *fleet) error {
 		if err := c.fill(ctx, p, f); err != nil {
 			return err
 		}
 		result := f.measure(ctx, p)
 		g.microseconds = 1e6 / result.Rate()
-		if err := p.Check(result); err != nil {
-			return err
-		}
-		if p.EqualDemand {
-			if err := g.disturb(ctx, c, f); err != nil {
-				return err
+		err := p.Check(result)
+		for _, trial := range trials {
+			if progress("%d nodes: %+v", len(p.Nodes), g); err == nil {
+				err = trial(ctx, &g, c, f)
 			}
 		}
-		for range either(s, 3, 9) {
-			if err := g.killLeader(ctx, c, f); err != nil {
-				return err
-			}
-		}
-		return nil
+		return err
 	})
 	progress("%d nodes: %+v", len(p.Nodes), g)
 	return g, err
@@ -91,7 +85,7 @@ func (f *fleet) gapDuring(work func() error) (gap time.Duration, err error) {
 }
 
 // disturb waits until every replica has taken a snapshot, and then keeps a follower away until the leader has taken two more.
-func (g *growth) disturb(ctx context.Context, c *servers, f *fleet) error {
+func disturb(ctx context.Context, g *growth, c *servers, f *fleet) error {
 	before, err := c.admin.Status(ctx, &apipb.StatusRequest{})
 	if err != nil {
 		return err
@@ -146,6 +140,13 @@ func (c *servers) awaitCaughtUp(ctx context.Context, everyReplica replicaWait) e
 		}
 	}
 	return nil
+}
+
+func (s *session) killLeaders(ctx context.Context, g *growth, c *servers, f *fleet) (err error) {
+	for err == nil && len(g.failovers) < either(s, 5, 9) {
+		err = g.killLeader(ctx, c, f)
+	}
+	return err
 }
 
 func (g *growth) killLeader(ctx context.Context, c *servers, f *fleet) error {

@@ -16,7 +16,8 @@ import (
 )
 
 var suites = map[string]func(context.Context, *session) error{
-	"engine": engineSuite, "replicated": replicatedSuite, "wire": wireSuite, "latency": latencySuite, "failover": failoverSuite, "scale": scaleSuite, "growth": growthSuite,
+	"engine": engineSuite, "replicated": replicatedSuite, "wire": wireSuite, "latency": latencySuite, "failover": failoverSuite, "scale": scaleSuite,
+	"growth": growthSuite, "waits": waitsSuite,
 }
 
 // session is one run of one suite.

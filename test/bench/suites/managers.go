@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"capstan/cluster/dev"
 	"capstan/test/bench/peer"
 	"capstan/test/bench/plan"
 	"capstan/test/bench/yarnload"
@@ -28,7 +29,7 @@ type contender struct {
 
 func (s *session) capstan() contender {
 	return contender{name: "capstan", with: func(ctx context.Context, p *plan.Plan, work loadWork) error {
-		return s.withServers(ctx, p.Properties, true, func(c *servers) error {
+		return s.withServers(ctx, p.Properties, dev.Shape{YARN: true}, func(c *servers) error {
 			// Callers start at the first server. It is a follower two times in three, so that is what is timed.
 			if err := c.lead(ctx, serverName(1)); err != nil {
 				return err

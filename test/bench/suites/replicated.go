@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"capstan/cluster/dev"
 	"capstan/proto/apipb"
 	"capstan/proto/modelpb"
 	"capstan/rpc/pki"
@@ -15,8 +16,8 @@ import (
 )
 
 // withFleet runs work on a cluster that has a plan's nodes.
-func (s *session) withFleet(ctx context.Context, p *plan.Plan, perStream int, work func(context.Context, *servers, *fleet) error) error {
-	return s.withServers(ctx, p.Properties, false, func(c *servers) error {
+func (s *session) withFleet(ctx context.Context, p *plan.Plan, shape dev.Shape, perStream int, work func(context.Context, *servers, *fleet) error) error {
+	return s.withServers(ctx, p.Properties, shape, func(c *servers) error {
 		ctx, fail := context.WithCancelCause(ctx)
 		f, err := c.attach(ctx, p, perStream, fail)
 		if err == nil {
@@ -91,7 +92,7 @@ func (f *fleet) measure(ctx context.Context, p *plan.Plan) (result plan.Result) 
 }
 
 func (s *session) runReplicated(ctx context.Context, p *plan.Plan, perStream int) (result plan.Result, err error) {
-	err = s.withFleet(ctx, p, perStream, func(ctx context.Context, c *servers, f *fleet) error {
+	err = s.withFleet(ctx, p, dev.Shape{}, perStream, func(ctx context.Context, c *servers, f *fleet) error {
 		if err := c.fill(ctx, p, f); err != nil {
 			return err
 		}

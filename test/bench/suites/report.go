@@ -44,12 +44,12 @@ type line struct {
 	Metric        string     `json:"metric"`
 	Better        string     `json:"better"`
 	Capstan       float64    `json:"capstan"`
-	Peer          float64    `json:"peer"`
-	PeerName      string     `json:"peer_name"`
-	Ratio         float64    `json:"ratio"`
-	PeerMode      string     `json:"peer_mode"`
+	Peer          float64    `json:"peer,omitzero"`
+	PeerName      string     `json:"peer_name,omitzero"`
+	Ratio         float64    `json:"ratio,omitzero"`
+	PeerMode      string     `json:"peer_mode,omitzero"`
 	CapstanSpread [2]float64 `json:"capstan_spread"`
-	PeerSpread    [2]float64 `json:"peer_spread"`
+	PeerSpread    [2]float64 `json:"peer_spread,omitzero"`
 }
 
 // compare times the sides in turn, for some rounds, and prints a line for each of Capstan's sides and each peer.
@@ -105,6 +105,12 @@ func (s *session) print(name string, m metric, ours, peer *side) error {
 		Suite: s.suite, Case: name, Metric: m.name, Better: m.better, Capstan: ours.median(), Peer: peer.median(), PeerName: peer.name, PeerMode: peer.mode,
 		Ratio: m.ratio(ours, peer), CapstanSpread: ours.spread(), PeerSpread: peer.spread(),
 	})
+}
+
+// printAlone prints a figure that has no peer, and for which less is better.
+func (s *session) printAlone(name, unit string, samples ...float64) error {
+	ours := &side{samples: samples}
+	return json.NewEncoder(os.Stdout).Encode(line{Suite: s.suite, Case: name, Metric: unit, Better: "lower", Capstan: ours.median(), CapstanSpread: ours.spread()})
 }
 
 func (s *side) median() float64 {

@@ -21,21 +21,24 @@ import (
 // servers are three real replicas with their default settings.
 type servers struct {
 	*dev.Cluster
-	admin *client.Client
+	admin  *client.Client
+	binary string
 }
 
 // withServers runs work on a new cluster, whose replicas must agree afterwards.
-func (s *session) withServers(ctx context.Context, properties config.Properties, yarn bool, work func(*servers) error) (err error) {
+func (s *session) withServers(ctx context.Context, properties config.Properties, shape dev.Shape, work func(*servers) error) (err error) {
 	dir, err := s.newDir()
 	own, missing := os.Executable()
 	seed := filepath.Join(dir, "queues.xml")
 	if err = errors.Join(err, missing, os.WriteFile(seed, properties.XML(), 0o600)); err != nil {
 		return err
 	}
+	binary := filepath.Join(filepath.Dir(own), "capstan")
+	shape.Replicas = 3
 	cluster, err := dev.Create(ctx, filepath.Join(dir, "cluster"), dev.Options{
-		Shape: dev.Shape{Replicas: 3, YARN: yarn}, Seed: properties, SeedPath: seed,
+		Shape: shape, Seed: properties, SeedPath: seed,
 		Harness: func(_ dev.Process, cmd *exec.Cmd) (func(error), error) {
-			cmd.Path = filepath.Join(filepath.Dir(own), "capstan")
+			cmd.Path = binary
 			return func(error) {}, nil
 		},
 	})
@@ -48,7 +51,7 @@ func (s *session) withServers(ctx context.Context, properties config.Properties,
 		return err
 	}
 	defer admin.Close()
-	if err := work(&servers{cluster, admin}); err != nil {
+	if err := work(&servers{cluster, admin, binary}); err != nil {
 		return err
 	}
 	verdict, err := admin.Verify(ctx, &apipb.VerifyRequest{})
