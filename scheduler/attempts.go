@@ -207,11 +207,16 @@ func (s *Scheduler) masterSilent(a *app) bool {
 	return MasterDue(a.App) && s.now-a.heard > s.config.Liveness.MasterExpiry.Milliseconds()
 }
 
+// StartDeadline returns when a container expires unless it has started. It only reads.
+func (s *Scheduler) StartDeadline(c *state.Container) int64 {
+	return max(c.Allocated, s.began) + s.config.Liveness.ContainerExpiry.Milliseconds()
+}
+
 // expireContainers is CONTAINER_EXPIRED.
 func (s *Scheduler) expireContainers(a *app) {
 	wait := s.config.Liveness.ContainerExpiry
 	for c := range s.state.ContainersOf(a.App) {
-		if s.now-max(c.Allocated, s.began) <= wait.Milliseconds() {
+		if s.now <= s.StartDeadline(c) {
 			return
 		}
 		if !c.Started() {

@@ -9,6 +9,7 @@ import (
 	"capstan/proto/logpb"
 	"capstan/rpc/hadoop/token"
 	"capstan/rpc/hadoop/view"
+	"capstan/scheduler"
 	"capstan/scheduler/ids"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
@@ -21,7 +22,7 @@ type grants struct {
 	app  *logpb.AppAdded
 	// attempt is the master's own.
 	attempt               *hadooppb.ApplicationAttemptId
-	founded, life         int64
+	founded               int64
 	ofContainers, ofNodes signer
 	added                 []grant
 }
@@ -30,8 +31,8 @@ type grant struct {
 	id   ids.Container
 	node *logpb.NodeAdded
 	*terms
-	// allocated is 0 for one that has ended.
-	allocated int64
+	// Both are 0 for one that has ended, whose token has thus expired.
+	allocated, expires int64
 }
 
 // terms are what the containers of one ask share.
@@ -57,7 +58,7 @@ func (g *grants) add(id ids.Container, node *state.Node, ask *logpb.AskSet) {
 	}
 	s, next := g.view.Scheduler, grant{id: id, node: node.Spec}
 	if len(g.added) == 0 {
-		g.founded, g.life = s.State().Founded, s.Config().Liveness.ContainerExpiry.Milliseconds()
+		g.founded = s.State().Founded
 		g.ofContainers, g.ofNodes = signerOf(s, token.ContainerKind, s.State().TokenKeys.GetContainer()), nodeSigner(s)
 	} else if last := g.added[len(g.added)-1]; last.ask.GetAsk() == ask.GetAsk() {
 		next.terms = last.terms
@@ -66,9 +67,18 @@ func (g *grants) add(id ids.Container, node *state.Node, ask *logpb.AskSet) {
 		next.terms = &terms{ask, view.ContainerSize(s, resource.FromList(ask.GetSize())), view.Priority(ask.GetPriority())}
 	}
 	if held := s.State().Container(id); held != nil {
-		next.allocated = held.Allocated
+		next.allocated, next.expires = held.Allocated, tokenExpiry(s, held)
 	}
 	g.added = append(g.added, next)
+}
+
+// tokenExpiry is the same on any leader while that leaves time to use the token, because a NodeManager refuses to start an
+// ended container again only if both tokens expire together. After a long outage it is the scheduler's own, later deadline.
+func tokenExpiry(s *scheduler.Scheduler, c *state.Container) int64 {
+	if life := s.Config().Liveness.ContainerExpiry.Milliseconds(); s.Now() < c.Allocated+life/2 {
+		return c.Allocated + life
+	}
+	return s.StartDeadline(c)
 }
 
 // containerID shares the attempt's id among the many containers of one reply.
@@ -118,6 +128,5 @@ func (g *grants) describe(identifier *hadooppb.ContainerTokenIdentifier, next *g
 	if identifier.NmHostAddr, identifier.NodeLabelExpression, identifier.ContainerType = &next.node.Name, &next.node.Label, &taskType; next.ask.GetMaster() {
 		identifier.ContainerType = &masterType
 	}
-	// A NodeManager refuses to start a container twice only if both tokens expire at the same time. One that has ended gets a token that has expired.
-	identifier.CreationTime, *identifier.ExpiryTimeStamp = &next.allocated, next.allocated+g.life
+	identifier.CreationTime, *identifier.ExpiryTimeStamp = &next.allocated, next.expires
 }

@@ -2,6 +2,7 @@ package hadoop
 
 import (
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -32,5 +33,24 @@ func TestAContainersTokenIsTheSameOnAnyLeaderAndHasOnlyKnownFields(t *testing.T)
 	c.Must(proto.Unmarshal(first.GetIdentifier(), identifier))
 	if again := sign(c.TakeErrands()[0]); !proto.Equal(first, again) || !proto.Equal(identifier.GetLogAggregationContext(), logs) || identifier.GetExpiryTimeStamp() != Epoch+600_000 {
 		t.Errorf("the token for %v became %v", identifier, again)
+	}
+}
+
+func TestAfterALongOutageATokenLastsAsLongAsItsContainer(t *testing.T) {
+	for _, outage := range []time.Duration{599 * time.Second, 14 * time.Minute} {
+		c := New(t, Properties("root.queues=a", "root.a.capacity=100"))
+		c.Manager("h1", Size(8, 8))
+		c.RollKeys(freshKey)
+		c.Start(c.YarnApp("ana", "a"))
+		c.Schedule()
+		c.Advance(c.Now() + outage.Milliseconds())
+		c.Failover()
+		l, err := newLaunch(c.Scheduler, c.TakeErrands()[0].ID)
+		c.Must(err)
+		identifier := &hadooppb.ContainerTokenIdentifier{}
+		c.Must(proto.Unmarshal(l.container.GetIdentifier(), identifier))
+		if left := identifier.GetExpiryTimeStamp() - c.Now(); left != 600_000 {
+			t.Errorf("after an outage of %v the token has %d ms left", outage, left)
+		}
 	}
 }

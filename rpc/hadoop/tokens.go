@@ -11,7 +11,7 @@ import (
 	"capstan/scheduler"
 )
 
-// Tokens are never stored. Each is signed anew from the state, and comes out the same on any leader.
+// Tokens are never stored. Each is signed anew from the state, and comes out the same on any leader, unless an outage has used up its time.
 
 // masterToken lets an attempt's master call. Only this cluster checks it, so the newest key signs at once.
 func masterToken(s *scheduler.Scheduler, attempt *hadooppb.ApplicationAttemptId) (*hadooppb.Token, error) {
