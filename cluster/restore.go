@@ -17,6 +17,7 @@ import (
 	"capstan/cluster/store"
 	"capstan/fsm"
 	"capstan/proto/logpb"
+	"capstan/rpc/hadoop"
 	"capstan/rpc/pki"
 	"capstan/scheduler"
 )
@@ -64,6 +65,7 @@ func restore(backup *fsm.Backup, to Restoration) error {
 		return err
 	}
 	s.BeginEpoch(to.KillApps)
+	s.RevokeMasterTokens(hadoop.FreshKey())
 	// The backup's key may have been replaced since, for good reason.
 	s.SetGossipKeys(&logpb.GossipKeys{Current: pki.NewGossipKey()})
 	addresses, err := json.Marshal(slices.Collect(maps.Values(former)))

@@ -33,6 +33,15 @@ func (s *Scheduler) RollKeys(fresh func() *logpb.TokenKey) {
 	}
 }
 
+// RevokeMasterTokens follows BeginEpoch. Attempts' numbers are then issued again, so a master from before could pass for a new one.
+// The key is replaced at once, since a master can be launched before RollKeys next runs.
+func (s *Scheduler) RevokeMasterTokens(fresh *logpb.TokenKey) {
+	if keys := s.state.TokenKeys; len(keys.GetMaster()) > 0 {
+		fresh.Made, fresh.SignsFrom = s.now, s.now
+		s.emit(&logpb.Record{Kind: &logpb.Record_TokenKeys{TokenKeys: &logpb.TokenKeys{Container: keys.GetContainer(), Node: keys.GetNode(), Master: []*logpb.TokenKey{fresh}}}})
+	}
+}
+
 // NewestKey returns the last key of a list, or nil.
 func NewestKey(ring []*logpb.TokenKey) *logpb.TokenKey {
 	if len(ring) == 0 {

@@ -156,3 +156,20 @@ func TestAMasterHearsTheEndOfAKeptContainerThatItReleased(t *testing.T) {
 	m.Beat()
 	wantSame(t, "ends", am.ends(), scheduler.ExitAborted)
 }
+
+func TestARestoreReplacesOnlyTheKeysOfMasters(t *testing.T) {
+	c, made := yarnCluster(t), int32(0)
+	fresh := func() *logpb.TokenKey {
+		made++
+		return &logpb.TokenKey{Id: made}
+	}
+	if c.RevokeMasterTokens(&logpb.TokenKey{}); c.State().TokenKeys != nil {
+		t.Fatal("a cluster without YARN got keys")
+	}
+	c.RollKeys(fresh)
+	c.BeginEpoch(false)
+	c.RevokeMasterTokens(fresh())
+	c.RollKeys(fresh)
+	keys := c.State().TokenKeys
+	wantSame(t, "the oldest keys", []int32{keys.GetContainer()[0].GetId(), keys.GetNode()[0].GetId(), keys.GetMaster()[0].GetId()}, 1, 2, 4)
+}

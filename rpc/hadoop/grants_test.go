@@ -15,7 +15,7 @@ import (
 func TestAContainersTokenIsTheSameOnAnyLeaderAndHasOnlyKnownFields(t *testing.T) {
 	c := New(t, Properties("root.queues=a", "root.a.capacity=100"))
 	c.Manager("h1", Size(8, 8))
-	c.RollKeys(freshKey)
+	c.RollKeys(FreshKey)
 	sub, logs := c.YarnApp("ana", "a"), &hadooppb.LogAggregationContext{IncludePattern: new("std.*")}
 	known, err := proto.Marshal(logs)
 	c.Must(err)
@@ -40,7 +40,7 @@ func TestAfterALongOutageATokenLastsAsLongAsItsContainer(t *testing.T) {
 	for _, outage := range []time.Duration{599 * time.Second, 14 * time.Minute} {
 		c := New(t, Properties("root.queues=a", "root.a.capacity=100"))
 		c.Manager("h1", Size(8, 8))
-		c.RollKeys(freshKey)
+		c.RollKeys(FreshKey)
 		c.Start(c.YarnApp("ana", "a"))
 		c.Schedule()
 		c.Advance(c.Now() + outage.Milliseconds())

@@ -99,13 +99,13 @@ func (c Session) read(ctx context.Context, work func(view.View) error) error {
 // update does work that is harmless to repeat. The keys roll here, so that a cluster without YARN has none.
 func (c Session) update(ctx context.Context, work func(view.View) error) error {
 	return c.Leader.Update(ctx, func(s *scheduler.Scheduler) error {
-		s.RollKeys(freshKey)
+		s.RollKeys(FreshKey)
 		return work(view.View{Scheduler: s, Viewer: c.Viewer})
 	})
 }
 
-// freshKey has a random id, because a NodeManager ignores a key whose id it has, and a restore forgets which were used.
-func freshKey() *logpb.TokenKey {
+// FreshKey has a random id, because a NodeManager ignores a key whose id it has, and a restore forgets which were used.
+func FreshKey() *logpb.TokenKey {
 	random := make([]byte, 4+32)
 	_, _ = rand.Read(random) // It never fails.
 	return &logpb.TokenKey{Id: int32(binary.BigEndian.Uint32(random) >> 1), Secret: random[4:]}
