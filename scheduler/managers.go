@@ -112,7 +112,7 @@ func (s *Scheduler) AddManager(r Registration, report ManagerReport) (orders Man
 	delete(s.contacts, n.Number)
 	c := s.contactOf(n.Node)
 	c.told, _ = s.state.Types.Vector(r.Capacity)
-	s.takeSightings(n.Node, c, report.Containers, 0)
+	s.takeSightings(n.Node, c, report.Containers)
 	for _, app := range report.Apps {
 		s.visit(n.Node, app)
 	}
@@ -150,7 +150,7 @@ func (s *Scheduler) ManagerHeartbeat(name string, report ManagerReport) (orders 
 	c := s.contactOf(n)
 	c.heard, c.health = s.now, report.Health
 	c.health.Complaint = Clip(c.health.Complaint, maxContainerDiagnostics)
-	orders.Kill = s.takeSightings(n, c, report.Containers, missingHeartbeats*s.config.Liveness.Heartbeat.Milliseconds())
+	orders.Kill = s.takeSightings(n, c, report.Containers)
 	s.takeLogs(n, report.Logs)
 	orders.Finished = s.orderCleanups(n, c, report)
 	if s.followHealth(n, c.health); n.Decommissioning && s.vacated(n) {

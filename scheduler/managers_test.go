@@ -205,6 +205,28 @@ func TestOnlyAContainerThatRanAndStaysUnlistedIsLost(t *testing.T) {
 	}
 }
 
+func TestARegistrationAloneLosesNoContainer(t *testing.T) {
+	c := yarnCluster(t)
+	m := c.Manager("h1", Size(8, 8))
+	app := c.State().App(c.Start(c.YarnApp("ana", "a")))
+	startMaster(c, app.Number, m)
+	registerEmpty := func() {
+		_, err := c.AddManager(ManagerAt("h1", Size(8, 8)), scheduler.ManagerReport{})
+		c.Must(err)
+		for range 4 {
+			wantSame(t, "kills", m.Beat().Kill)
+			c.Run(time.Second)
+		}
+	}
+	if registerEmpty(); app.Attempt != 1 {
+		t.Fatal("a late copy of a registration ended the master")
+	}
+	m.Running = nil
+	if registerEmpty(); app.Attempt != 2 {
+		t.Fatal("the master outlived its NodeManager's restart")
+	}
+}
+
 func TestAnEndIsToldOnceHoweverOftenItIsReported(t *testing.T) {
 	c := yarnCluster(t)
 	m := c.Manager("h1", Size(8, 8))

@@ -11,7 +11,7 @@ import (
 
 const (
 	// missingHeartbeats is for how many intervals a NodeManager must leave a container out before that
-	// counts as lost. One heartbeat is no proof, since one that was held through an election can come late.
+	// counts as lost. One heartbeat or registration is no proof, since one that was held through an election can come late.
 	missingHeartbeats = 3
 	// forgetAfter is how long, in milliseconds, a NodeManager keeps an ended container, for a master that asks it before it asks us.
 	forgetAfter = 10_000
@@ -37,7 +37,7 @@ type Signal struct {
 }
 
 // takeSightings brings the state into line with a NodeManager's list, and returns what that should not be running.
-func (s *Scheduler) takeSightings(n *state.Node, c *contact, seen []Sighting, patience int64) (kill []ids.Stamped) {
+func (s *Scheduler) takeSightings(n *state.Node, c *contact, seen []Sighting) (kill []ids.Stamped) {
 	listed := make(map[ids.Container]bool, len(seen))
 	// Ends come first, so that what they doom is killed at once.
 	for _, ends := range []bool{true, false} {
@@ -59,7 +59,7 @@ func (s *Scheduler) takeSightings(n *state.Node, c *contact, seen []Sighting, pa
 			}
 		}
 	}
-	s.loseUnlisted(n, c, listed, patience)
+	s.loseUnlisted(n, c, listed)
 	return kill
 }
 
@@ -80,7 +80,7 @@ func (s *Scheduler) markStarted(c *state.Container) {
 	s.touchApp(s.apps[c.ID.App])
 }
 
-func (s *Scheduler) loseUnlisted(n *state.Node, c *contact, listed map[ids.Container]bool, patience int64) {
+func (s *Scheduler) loseUnlisted(n *state.Node, c *contact, listed map[ids.Container]bool) {
 	var lost []ids.Container
 	var missing map[ids.Container]int64
 	for container := range s.state.ContainersOn(n) {
@@ -91,7 +91,7 @@ func (s *Scheduler) loseUnlisted(n *state.Node, c *contact, listed map[ids.Conta
 		if !noticed {
 			since = s.now
 		}
-		if s.now-since >= patience {
+		if s.now-since >= missingHeartbeats*s.config.Liveness.Heartbeat.Milliseconds() {
 			lost = append(lost, container.ID)
 		} else if missing == nil {
 			missing = map[ids.Container]int64{container.ID: since}
