@@ -40,6 +40,15 @@ func (s *Scheduler) launchMaster(a *app, c *state.Container) {
 	s.sendErrand(a, c, false)
 }
 
+// relaunchMasters is for a NodeManager that may have restarted before it could list the masters that it had started.
+func (s *Scheduler) relaunchMasters(n *node) {
+	for _, id := range s.containersOn(n) {
+		if a := s.apps[id.App]; id.Sequence == a.MasterContainer && s.AwaitsLaunch(id) {
+			s.sendErrand(a, s.state.Container(id), false)
+		}
+	}
+}
+
 // AwaitsLaunch reports whether a master's container has yet to be seen running. It only reads.
 func (s *Scheduler) AwaitsLaunch(id ids.Container) bool {
 	c := s.state.Container(id)

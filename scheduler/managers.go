@@ -72,6 +72,8 @@ type contact struct {
 	// cleanups is keyed by the finished apps that it has been told of.
 	cleanups map[ids.App]*cleanup
 	signals  []Signal
+	// registered says that it has sent no heartbeat since it registered.
+	registered bool
 }
 
 func (s *Scheduler) contactOf(n *state.Node) *contact {
@@ -111,6 +113,7 @@ func (s *Scheduler) AddManager(r Registration, report ManagerReport) (orders Man
 	}
 	delete(s.contacts, n.Number)
 	c := s.contactOf(n.Node)
+	c.registered = true
 	c.told, _ = s.state.Types.Vector(r.Capacity)
 	s.takeSightings(n.Node, c, report.Containers)
 	for _, app := range report.Apps {
@@ -162,6 +165,10 @@ func (s *Scheduler) ManagerHeartbeat(name string, report ManagerReport) (orders 
 			s.relabel(s.nodes[n.Number], *report.Label)
 		}
 	}
+	if c.registered && n.Running() {
+		s.relaunchMasters(s.nodes[n.Number])
+	}
+	c.registered = false
 	orders.Forget, orders.Capacity = c.forgettable(s.now), c.newCapacity(n)
 	orders.Signals, c.signals = c.signals, nil
 	s.UpdateNode(n.Number)

@@ -51,6 +51,21 @@ func TestANewLeaderRepeatsALaunchUntilTheMasterIsSeen(t *testing.T) {
 	wantSame(t, "errands", c.TakeErrands(), launches...)
 }
 
+func TestALaunchIsRepeatedOnANodeManagerThatRestartedBeforeListingIt(t *testing.T) {
+	c := yarnCluster(t)
+	m := c.Manager("h1", Size(8, 8))
+	startMaster(c, c.Start(c.YarnApp("ana", "a")), m).obtain(1, Size(1, 1))
+	c.Start(c.YarnApp("ana", "a"))
+	c.Schedule()
+	launch := c.TakeErrands()[0]
+	_, err := c.AddManager(ManagerAt("h1", Size(8, 8)), m.Say())
+	c.Must(err)
+	wantSame(t, "errands before it has its keys", c.TakeErrands())
+	m.Beat()
+	m.Beat()
+	wantSame(t, "errands", c.TakeErrands(), launch)
+}
+
 func TestOnlyRecentFailuresOfAMastersOwnCount(t *testing.T) {
 	c := yarnCluster(t)
 	m, sub := c.Manager("h1", Size(8, 8)), c.YarnApp("ana", "a")
