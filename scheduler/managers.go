@@ -146,6 +146,8 @@ func (s *Scheduler) ManagerHeartbeat(name string, report ManagerReport) (orders 
 	n := s.state.NodeNamed(name)
 	switch {
 	case n != nil && n.Kind == state.NodeManagers && !n.Running() && !s.admits(n.Spec.GetManager()):
+		// It may have turned unhealthy while it was being decommissioned.
+		s.RemoveNode(n.Number, modelpb.NodeState_NODE_STATE_DECOMMISSIONED)
 		return orders, errExcluded(n.Spec.GetManager())
 	case n == nil || n.Kind != state.NodeManagers || !present(n):
 		return orders, fmt.Errorf("%w: node %.80q is unknown, or was given up as lost", ErrUnregistered, name)

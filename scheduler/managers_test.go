@@ -385,6 +385,18 @@ func TestDecommissioningEndsAtItsDeadline(t *testing.T) {
 	}
 }
 
+func TestDecommissioningEndsWhenTheNodeTurnsUnhealthy(t *testing.T) {
+	c := yarnCluster(t)
+	m := c.Manager("h1", Size(8, 8))
+	startMaster(c, c.Start(c.YarnApp("ana", "a")), m)
+	c.Amend("capstan.nodes.exclude=h1")
+	m.Report.Health.Unhealthy = true
+	m.Beat()
+	if _, err := m.TryBeat(); !errors.Is(err, scheduler.ErrRefused) || c.State().NodeNamed(m.Name).State != modelpb.NodeState_NODE_STATE_DECOMMISSIONED {
+		t.Errorf("its heartbeat got %v, and it is %v", err, c.State().NodeNamed(m.Name).State)
+	}
+}
+
 func TestLabelsComeFromTheHostMapOrIfAllowedFromTheNode(t *testing.T) {
 	c := yarnCluster(t, "capstan.node-labels.added=x=exclusive y=exclusive", "capstan.node-labels.hosts=h1=x")
 	m := c.Manager("h1", Size(8, 8))
