@@ -92,6 +92,7 @@ func (s *Scheduler) ForgetNode(name string) error {
 	}
 	s.RemoveNode(known.Number, modelpb.NodeState_NODE_STATE_LOST)
 	s.Settle()
+	s.dismissManager(known)
 	s.emit(&logpb.Record{Kind: &logpb.Record_NodeForgotten{NodeForgotten: known.Number}})
 	return nil
 }

@@ -143,7 +143,7 @@ func (s *Scheduler) Tick(inGossip func(name string) bool) {
 		}
 	}
 	s.noteSkips(unnoted)
-	s.expireUnhealthy()
+	s.expireManagers()
 	s.trimNodes()
 	s.enforceDrains()
 	s.expireApps()
@@ -184,6 +184,7 @@ func (s *Scheduler) trimNodes() {
 	removed := slices.DeleteFunc(slices.Collect(s.state.Nodes(0)), present)
 	slices.SortStableFunc(removed, func(a, b *state.Node) int { return cmp.Compare(a.Removed, b.Removed) })
 	for _, n := range removed[:max(len(removed)-rememberedNodes, 0)] {
+		s.dismissManager(n)
 		s.emit(&logpb.Record{Kind: &logpb.Record_NodeForgotten{NodeForgotten: n.Number}})
 	}
 }

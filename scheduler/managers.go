@@ -199,8 +199,8 @@ func (s *Scheduler) followHealth(n *state.Node, health Health) {
 	}
 }
 
-// expireUnhealthy gives up the unhealthy nodes that have gone silent. The index holds only running ones.
-func (s *Scheduler) expireUnhealthy() {
+// expireManagers gives up the unhealthy nodes that have gone silent, and the stopped ones that have not come back. The index holds only running ones.
+func (s *Scheduler) expireManagers() {
 	var silent []uint32
 	for number, c := range s.contacts {
 		if s.nodes[number] == nil && s.now-max(c.heard, s.began) >= s.config.Liveness.NodeExpiry.Milliseconds() {
@@ -210,6 +210,7 @@ func (s *Scheduler) expireUnhealthy() {
 	slices.Sort(silent)
 	for _, number := range silent {
 		s.RemoveNode(number, modelpb.NodeState_NODE_STATE_LOST)
+		s.dismissManager(s.state.Node(number))
 	}
 }
 
@@ -224,7 +225,7 @@ func (s *Scheduler) dismissManager(n *state.Node) {
 // resumeYarn takes up what the last leader may have left undone.
 func (s *Scheduler) resumeYarn() {
 	for n := range s.state.Nodes(0) {
-		if !n.Running() && present(n) {
+		if !n.Running() && (present(n) || len(n.Visits) > 0) {
 			s.contactOf(n)
 		}
 	}

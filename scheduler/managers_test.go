@@ -298,6 +298,34 @@ func TestAFinishedMasterTidiesUpBeforeItsNodesDo(t *testing.T) {
 	}
 }
 
+func TestTheLogsOfAStoppedNodeManagerTimeOutOnlyIfItStaysAway(t *testing.T) {
+	for then, want := range map[string]logpb.LogsOutcome{
+		"comes back": logpb.LogsOutcome_LOGS_OUTCOME_FINE, "stays away": logpb.LogsOutcome_LOGS_OUTCOME_TIMED_OUT, "is forgotten": logpb.LogsOutcome_LOGS_OUTCOME_TIMED_OUT,
+	} {
+		c := yarnCluster(t, "yarn.log-aggregation-enable=true")
+		m := c.Manager("h1", Size(8, 8))
+		app := c.Start(c.YarnApp("ana", "a"))
+		startMaster(c, app, m)
+		c.RemoveNode(c.State().NodeNamed(m.Name).Number, modelpb.NodeState_NODE_STATE_SHUTDOWN)
+		c.Failover()
+		c.Run(time.Minute)
+		id := c.Stamped(m.Running[0]).Of()
+		switch c.Kill(app, ""); then {
+		case "comes back":
+			m = c.Manager("h1", Size(8, 8))
+			m.Report.Logs = []scheduler.LogsReport{{App: id}}
+			m.Beat()
+		case "stays away":
+			c.Run(10 * time.Minute)
+		default:
+			c.Must(c.ForgetNode(m.Name))
+		}
+		if record := c.State().App(app).Yarn; record.GetOpenVisits() != 0 || record.GetLogs() != want {
+			t.Errorf("when it %s, the logs are %v with %d visits open", then, record.GetLogs(), record.GetOpenVisits())
+		}
+	}
+}
+
 func TestAFinishedMasterThatNeverExitsIsKilled(t *testing.T) {
 	c := yarnCluster(t, "yarn.am.liveness-monitor.expiry-interval-ms=5000")
 	m := c.Manager("h1", Size(8, 8))

@@ -197,7 +197,11 @@ func (s *Scheduler) removeNode(record *logpb.NodeRemoved) {
 		s.touchNode(n)
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_NodeRemoved{NodeRemoved: record}})
-	if !present(known) {
+	if known.State == modelpb.NodeState_NODE_STATE_SHUTDOWN && len(known.Visits) > 0 {
+		// It may be restarting, and yet report on its apps' logs. expireManagers ends the wait.
+		delete(s.contacts, known.Number)
+		s.contactOf(known)
+	} else if !present(known) {
 		s.dismissManager(known)
 	}
 	s.liveness.trimDue = true

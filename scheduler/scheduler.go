@@ -52,7 +52,7 @@ type Scheduler struct {
 	// nextRound is when preemption is next due.
 	nextRound int64
 	setAside  setAside
-	// contacts is keyed by the number of a NodeManager that is present.
+	// contacts is keyed by the number of a NodeManager that is present, or has stopped with visits open.
 	contacts map[uint32]*contact
 	errands  []Errand
 
