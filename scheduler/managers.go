@@ -74,6 +74,8 @@ type contact struct {
 	signals  []Signal
 	// registered says that it has sent no heartbeat since it registered.
 	registered bool
+	// recovered holds the apps whose containers it listed then.
+	recovered map[ids.App]bool
 }
 
 func (s *Scheduler) contactOf(n *state.Node) *contact {
@@ -113,7 +115,10 @@ func (s *Scheduler) AddManager(r Registration, report ManagerReport) (orders Man
 	}
 	delete(s.contacts, n.Number)
 	c := s.contactOf(n.Node)
-	c.registered = true
+	c.registered, c.recovered = true, map[ids.App]bool{}
+	for _, seen := range report.Containers {
+		c.recovered[ids.App{Stamp: seen.Stamp, Number: seen.ID.App}] = true
+	}
 	c.told, _ = s.state.Types.Vector(r.Capacity)
 	s.takeSightings(n.Node, c, report.Containers)
 	for _, app := range report.Apps {

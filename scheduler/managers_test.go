@@ -326,6 +326,21 @@ func TestTheLogsOfAStoppedNodeManagerTimeOutOnlyIfItStaysAway(t *testing.T) {
 	}
 }
 
+func TestACleanupIsRepeatedWhileARecoveredContainerIsListed(t *testing.T) {
+	c := yarnCluster(t)
+	m := c.Manager("h1", Size(8, 8))
+	c.Kill(startMaster(c, c.Start(c.YarnApp("ana", "a")), m).App, "")
+	_, err := c.AddManager(ManagerAt("h1", Size(8, 8)), m.Say())
+	c.Must(err)
+	app := c.Stamped(m.Running[0]).Of()
+	wantSame(t, "cleanups", m.Beat().Finished, app)
+	wantSame(t, "cleanups while it recovers", m.Beat().Finished, app)
+	m.End(m.Running[0], 143)
+	wantSame(t, "cleanups once it has recovered", m.Beat().Finished, app)
+	wantSame(t, "later cleanups", m.Beat().Finished)
+	wantSame(t, "visits", c.State().NodeNamed(m.Name).Visits)
+}
+
 func TestAFinishedMasterThatNeverExitsIsKilled(t *testing.T) {
 	c := yarnCluster(t, "yarn.am.liveness-monitor.expiry-interval-ms=5000")
 	m := c.Manager("h1", Size(8, 8))

@@ -62,7 +62,9 @@ func (s *Scheduler) orderCleanups(n *state.Node, c *contact, report ManagerRepor
 		}
 		app := ids.App{Stamp: visit.GetStamp(), Number: visit.GetApp()}
 		order := c.cleanups[app]
-		if order == nil || order.confirmed == 0 && order.answer != report.ResponseID {
+		listed := slices.ContainsFunc(report.Containers, func(seen Sighting) bool { return seen.Stamp == app.Stamp && seen.ID.App == app.Number })
+		// A NodeManager drops the order, without a word, while it is recovering one of the app's containers.
+		if order == nil || order.confirmed == 0 && order.answer != report.ResponseID || listed && c.recovered[app] {
 			c.cleanups[app], finished = &cleanup{answer: NextResponseID(report.ResponseID)}, append(finished, app)
 			continue
 		}
@@ -70,7 +72,7 @@ func (s *Scheduler) orderCleanups(n *state.Node, c *contact, report ManagerRepor
 			order.confirmed = s.now
 		}
 		switch settings := &s.config.YARN; {
-		case slices.ContainsFunc(report.Containers, func(seen Sighting) bool { return seen.Stamp == app.Stamp && seen.ID.App == app.Number }):
+		case listed:
 			continue
 		case !settings.LogAggregation:
 			s.endVisit(n, visit, logpb.LogsOutcome_LOGS_OUTCOME_FINE)

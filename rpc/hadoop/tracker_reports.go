@@ -1,7 +1,9 @@
 package hadoop
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"capstan/proto/hadooppb"
 	"capstan/rpc/hadoop/view"
@@ -19,7 +21,7 @@ func registrationReport(request *hadooppb.RegisterNodeManagerRequest) (scheduler
 	for _, app := range request.GetRunningApplications() {
 		report.Apps = append(report.Apps, view.AppOf(app))
 	}
-	return report, checkReport(report)
+	return bounded(report)
 }
 
 func heartbeatReport(request *hadooppb.NodeHeartbeatRequest) (scheduler.ManagerReport, error) {
@@ -27,14 +29,24 @@ func heartbeatReport(request *hadooppb.NodeHeartbeatRequest) (scheduler.ManagerR
 	for _, status := range request.GetNodeStatus().GetContainersStatuses() {
 		report.Containers = append(report.Containers, sightingOf(status.GetContainerId(), status.GetState(), status.GetExitStatus(), status.GetDiagnostics()))
 	}
-	return report, checkReport(report)
+	return bounded(report)
 }
 
-func checkReport(report scheduler.ManagerReport) error {
-	if max(len(report.Containers), len(report.Apps), len(report.Logs)) > maxReported {
-		return fmt.Errorf("%w: a NodeManager can report %d containers and as many applications", scheduler.ErrInvalid, maxReported)
+// bounded drops the oldest of too many ended containers, since a NodeManager that recovers lists all those of its unfinished apps.
+func bounded(report scheduler.ManagerReport) (scheduler.ManagerReport, error) {
+	if surplus := len(report.Containers) - maxReported; surplus > 0 {
+		slices.SortStableFunc(report.Containers, func(a, b scheduler.Sighting) int { return cmp.Compare(a.ID.Sequence, b.ID.Sequence) })
+		report.Containers = slices.DeleteFunc(report.Containers, func(seen scheduler.Sighting) bool {
+			if seen.Ended {
+				surplus--
+			}
+			return seen.Ended && surplus >= 0
+		})
 	}
-	return nil
+	if max(len(report.Containers), len(report.Apps), len(report.Logs)) > maxReported {
+		return report, fmt.Errorf("%w: a NodeManager can report %d running containers and as many applications", scheduler.ErrInvalid, maxReported)
+	}
+	return report, nil
 }
 
 func reportOf(status *hadooppb.NodeStatus, labels *hadooppb.NodeLabels, logs []*hadooppb.LogAggregationReport) scheduler.ManagerReport {
