@@ -94,7 +94,7 @@ are ready. Run again, it starts those that are not running, on the same data and
 	flags.Var(memoryFlag(&options.AgentMemoryMB, "8G"), "agent-memory", "the memory that each agent offers")
 	flags.Var(countFlag(&options.AgentVCores, "8", 1, resource.MaxAmount), "agent-vcores", "the cores that each agent offers")
 	seedPath := flags.String("config", "", "the `path` of the first capacity-scheduler.xml, or of a Hadoop configuration folder")
-	flags.BoolVar(&options.YARN, "yarn", false, "open the Hadoop ports, and write a configuration folder for NodeManagers and clients")
+	flags.BoolVar(&options.YARN, "yarn", false, "open the Hadoop ports with administration on, so that any local user can change the queues, and write a configuration folder for NodeManagers and clients")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return options.Validate() }
 	return onDev(cmd, func(ctx context.Context, folder home.Home, _ []string) (*dev.Cluster, error) {
 		if err := folder.AdmitDev(); err != nil {
