@@ -46,6 +46,7 @@ var blockers = []feature{
 		"StaticUserWebFilter", "AuthenticationFilterInitializer", "RMAuthenticationFilterInitializer", "HttpCrossOriginFilterInitializer"),
 	lacks("hadoop.security.instrumentation.requires.admin", "/jmx would be open to all who may connect; set it to false and use --yarn-allow", "false"),
 	lacks("yarn.webapp.filter-entity-list-by-user", "every user would see every app in lists; set it to false, "+stay, "false"),
+	lacks(rm+"display.per-user-apps", "every user would see every app in lists; set it to false, "+stay, "false"),
 	lacks("yarn.webapp.enable-rest-app-submissions", "the web port would take apps from all who may connect; remove it and use --yarn-allow", "true"),
 
 	lacks(rm+"scheduler.class", "Capstan is the Capacity Scheduler; convert the queues, as `yarn fs2cs` does, and remove it", "CapacityScheduler"),

@@ -96,7 +96,7 @@ func TestEveryBlockerIsListedWithItsLine(t *testing.T) {
 	settings := []string{
 		"hadoop.rpc.protection=authentication,privacy", "yarn.http.policy=HTTPS_ONLY", rm + "scheduler.class=com.example.CapacityScheduler",
 		keyGroupMapping + "=org.apache.hadoop.security.LdapGroupsMapping", keyRackMapping + "=x.Y", "yarn.timeline-service.version=2.0f",
-		rm + "address=h:port", keyStaticGroups + "=a=b=c", "hadoop.security.authorization=${undefined}",
+		rm + "address=h:port", keyStaticGroups + "=a=b=c", "hadoop.security.authorization=${undefined}", rm + "display.per-user-apps=true",
 	}
 	dir := folder(t, append(settings, "yarn.timeline-service.enabled=true")...)
 	write(t, dir, config.CoreFile, siteXML("hadoop.security.authentication=Kerberos"))
