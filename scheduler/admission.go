@@ -66,7 +66,7 @@ func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 		return 0, fmt.Errorf("%w: the id %s was not given out by this cluster, or too long ago; ask for a new one", ErrRefused, s.AppName(sub.Number))
 	}
 	if sub.Job != nil {
-		sub.Name = cmp.Or(sub.Name, Clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), maxNameLength))
+		sub.Name = cmp.Or(sub.Name, Clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), MaxNameLength))
 	}
 	place, err := s.config.Place(sub.Caller, sub.Name, sub.Queue)
 	if errors.Is(err, config.ErrRejected) {

@@ -23,12 +23,13 @@ const (
 	MaxTasks = 1_000_000
 	// MaxNodes is the most running nodes of one kind that a cluster can have.
 	MaxNodes = 200_000
+	// MaxNameLength is the most bytes that a name can have.
+	MaxNameLength = 256
 
 	maxRetries              = 100
 	maxRuns                 = 5_000_000
 	maxCommandBytes         = 256 << 10
 	maxMasterCommandBytes   = 256 << 20
-	maxNameLength           = 256
 	maxAppDiagnostics       = 16 << 10
 	maxContainerDiagnostics = 1 << 10
 	// maxManagerDiagnostics holds the end of a failed container's stderr, which NodeManagers quote twice.
@@ -71,8 +72,8 @@ func checkRegistration(r Registration) error {
 		return fmt.Errorf("%w: label %.80q must be up to 255 letters, digits, hyphens and underscores", ErrInvalid, r.Label)
 	case !rackPattern.MatchString(r.Rack):
 		return fmt.Errorf("%w: rack %.80q must be up to 255 visible ASCII characters", ErrInvalid, r.Rack)
-	case r.Incarnation == "" || len(r.Incarnation) > maxNameLength:
-		return fmt.Errorf("%w: the incarnation must have 1 to %d bytes", ErrInvalid, maxNameLength)
+	case r.Incarnation == "" || len(r.Incarnation) > MaxNameLength:
+		return fmt.Errorf("%w: the incarnation must have 1 to %d bytes", ErrInvalid, MaxNameLength)
 	case r.Capacity[resource.MemoryName] <= 0 || r.Capacity[resource.VCoresName] <= 0:
 		return fmt.Errorf("%w: node %s must have some memory and vcores", ErrInvalid, r.Name)
 	}
@@ -95,8 +96,8 @@ func checkAmounts(amounts resource.Amounts) error {
 }
 
 func checkSubmission(sub Submission) error {
-	if len(sub.Name) > maxNameLength {
-		return fmt.Errorf("%w: the name has %d bytes, and can have %d", ErrInvalid, len(sub.Name), maxNameLength)
+	if len(sub.Name) > MaxNameLength {
+		return fmt.Errorf("%w: the name has %d bytes, and can have %d", ErrInvalid, len(sub.Name), MaxNameLength)
 	}
 	if sub.Yarn != nil {
 		return checkYarnApp(sub)
@@ -121,8 +122,8 @@ func checkYarnApp(sub Submission) error {
 	switch launch := len(yarn.GetLaunch()); {
 	case launch > maxLaunchBytes:
 		return fmt.Errorf("%w: the master's launch context has %d bytes, and can have %d; pass large input in files", ErrInvalid, launch, maxLaunchBytes)
-	case sub.User == "" || len(sub.User) > maxNameLength:
-		return fmt.Errorf("%w: a user's name must have 1 to %d bytes", ErrInvalid, maxNameLength)
+	case sub.User == "" || len(sub.User) > MaxNameLength:
+		return fmt.Errorf("%w: a user's name must have 1 to %d bytes", ErrInvalid, MaxNameLength)
 	case len(yarn.GetTags()) > maxTags || slices.ContainsFunc(yarn.GetTags(), func(tag string) bool { return !tagPattern.MatchString(tag) }):
 		return fmt.Errorf("%w: an application can have %d tags, of up to 255 printable ASCII characters each", ErrInvalid, maxTags)
 	case proto.Size(yarn)-launch > maxYarnBytes:

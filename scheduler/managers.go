@@ -131,7 +131,7 @@ func (s *Scheduler) AddManager(r Registration, report ManagerReport) (orders Man
 
 func (s *Scheduler) checkManager(r Registration) error {
 	m, known := r.Manager, s.state.NodeNamed(r.Name)
-	if len(m.GetVersion()) > maxNameLength || !rackPattern.MatchString(m.GetVersion()+m.GetIp()) {
+	if len(m.GetVersion()) > MaxNameLength || !rackPattern.MatchString(m.GetVersion()+m.GetIp()) {
 		return fmt.Errorf("%w: the version of node %.80q must be up to 200 visible ASCII characters", ErrInvalid, r.Name)
 	}
 	if !s.admits(m) && (known == nil || !known.Running() || !known.Decommissioning) {

@@ -38,12 +38,12 @@ func (s *Scheduler) DescribeMaster(attempt Attempt, word *logpb.MasterWord) erro
 	switch {
 	case err != nil:
 		return err
-	case len(word.GetHost()) > maxNameLength || len(word.GetTrackingUrl()) > maxURLLength:
-		return fmt.Errorf("%w: a master's host can have %d bytes, and its tracking URL %d", ErrInvalid, maxNameLength, maxURLLength)
+	case len(word.GetHost()) > MaxNameLength || len(word.GetTrackingUrl()) > maxURLLength:
+		return fmt.Errorf("%w: a master's host can have %d bytes, and its tracking URL %d", ErrInvalid, MaxNameLength, maxURLLength)
 	case a.Yarn == nil || !MasterDue(a.App):
 		return fmt.Errorf("%w: the master of %s is not yet due to run", ErrRefused, s.AppName(a.Number))
 	}
-	word.Host, word.TrackingUrl = Clip(word.GetHost(), maxNameLength), Clip(word.GetTrackingUrl(), maxURLLength)
+	word.Host, word.TrackingUrl = Clip(word.GetHost(), MaxNameLength), Clip(word.GetTrackingUrl(), maxURLLength)
 	if !proto.Equal(word, a.LastAttempt().GetMaster()) {
 		s.emit(&logpb.Record{Kind: &logpb.Record_MasterSpoke{MasterSpoke: &logpb.MasterSpoke{App: a.Number, Word: word}}})
 	}

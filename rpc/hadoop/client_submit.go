@@ -21,12 +21,8 @@ import (
 	"capstan/scheduler/state"
 )
 
-const (
-	// maxTypeLength is where Hadoop cuts an application's type.
-	maxTypeLength = 20
-	// maxNameLength is where a name is cut. Hive and Spark put whole queries there.
-	maxNameLength = 256
-)
+// maxTypeLength is where Hadoop cuts an application's type.
+const maxTypeLength = 20
 
 // NewApplication gives out an id.
 func (c Session) NewApplication(ctx context.Context, _ *hadooppb.GetNewApplicationRequest) (*hadooppb.GetNewApplicationResponse, error) {
@@ -64,7 +60,8 @@ func (c Session) submissionOf(asked *hadooppb.ApplicationSubmissionContext) (sub
 		return sub, unsupported("reservations")
 	}
 	sub = scheduler.Submission{
-		Caller: c.Caller, Number: view.AppOf(asked.GetApplicationId()).Number, Name: scheduler.Clip(asked.GetApplicationName(), maxNameLength), Queue: asked.GetQueue(),
+		// Hive and Spark put whole queries in the name.
+		Caller: c.Caller, Number: view.AppOf(asked.GetApplicationId()).Number, Name: scheduler.Clip(asked.GetApplicationName(), scheduler.MaxNameLength), Queue: asked.GetQueue(),
 		Master: scheduler.Master{Attempts: uint32(max(asked.GetMaxAppAttempts(), 0)), KeepContainers: asked.GetKeepContainersAcrossApplicationAttempts()},
 		Label:  asked.GetNodeLabelExpression(),
 	}
