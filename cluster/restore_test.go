@@ -11,6 +11,7 @@ import (
 	"capstan/cluster/link"
 	"capstan/fsm"
 	"capstan/proto/apipb"
+	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
 	"capstan/rpc/pki"
 	"capstan/scheduler/ids"
@@ -100,6 +101,17 @@ func TestNoIdIsIssuedTwiceHoweverOftenABackupIsRestored(t *testing.T) {
 	c.restoreAlone(backup, true)
 	c.eventually("the node has killed what it should not have", func() bool { return must(c.admin.AllNodes(t.Context()))[0].GetContainers() == 0 })
 	c.awaitState(survivor, modelpb.AppState_APP_STATE_KILLED)
+}
+
+func TestARestoreForgetsTheKeyThatSignedMastersTokens(t *testing.T) {
+	backup, old := loadBackup(newCluster(t, 1).save()), &logpb.TokenKey{Id: -1}
+	backup.Image.State.TokenKeys = &logpb.TokenKeys{Master: []*logpb.TokenKey{old}}
+	if err := Restore(backup, Restoration{DataDir: t.TempDir(), Name: "s1"}); err != nil {
+		t.Fatal(err)
+	}
+	if keys := backup.Image.State.TokenKeys.GetMaster(); len(keys) != 1 || keys[0].GetId() == old.GetId() || len(keys[0].GetSecret()) == 0 {
+		t.Errorf("the restored state has the keys %v", keys)
+	}
 }
 
 func TestOneSurvivorRecoversALostQuorum(t *testing.T) {
