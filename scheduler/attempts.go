@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 // AddAttempt is APP_ATTEMPT_ADDED. The attempt is parked while max-parallel-apps
 // binds, and then pending until the AM limits allow it. A job has no master, and so skips that.
 func (s *Scheduler) AddAttempt(number uint32) {
-	a := s.apps[number]
+	a := s.apps.Get(number)
 	if a == nil || a.Ended() || a.Phase != state.NoAttempt && a.Phase != state.Removed {
 		s.note("ignored an attempt of %s, which is unknown, has ended or already has one", s.AppName(number))
 		return
@@ -146,7 +145,7 @@ func (s *Scheduler) removeAttempt(a *app, record *logpb.AttemptRemoved) {
 			s.sendErrand(a, c, true)
 		}
 		if !c.Started() {
-			s.touchNode(s.nodes[c.Node])
+			s.touchNode(s.nodes.Get(c.Node))
 		} else if !c.Leaving() && (!record.GetKeepContainers() || !a.Outlives(c)) {
 			s.orderKill(c.Node, c.ID)
 		}
@@ -157,7 +156,7 @@ func (s *Scheduler) removeAttempt(a *app, record *logpb.AttemptRemoved) {
 
 // Kill ends an app, unless it has ended already.
 func (s *Scheduler) Kill(number uint32, why string) {
-	if a := s.apps[number]; a != nil && !a.Ended() {
+	if a := s.apps.Get(number); a != nil && !a.Ended() {
 		s.end(a, modelpb.AppState_APP_STATE_KILLED, why)
 	}
 }
@@ -176,12 +175,11 @@ func (s *Scheduler) removeApp(a *app, final modelpb.AppState, diagnostics string
 // expireApps acts on lifetimes, on masters that have gone silent, and on containers that were never started.
 func (s *Scheduler) expireApps() {
 	var watched []*app
-	for _, a := range s.apps {
+	for a := range s.apps.From(0) {
 		if !a.Ended() && (s.overdue(a) || s.masterSilent(a) || a.Unstarted > 0) {
 			watched = append(watched, a)
 		}
 	}
-	slices.SortFunc(watched, func(a, b *app) int { return int(a.Number) - int(b.Number) })
 	for _, a := range watched {
 		switch {
 		case s.overdue(a):

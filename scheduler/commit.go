@@ -26,7 +26,7 @@ const (
 // Commit checks a request against the draft as it is now, and applies it if it still holds.
 func (s *Scheduler) Commit(r Request) Outcome {
 	s.Settle()
-	a, n := s.apps[r.App], s.nodes[r.Node]
+	a, n := s.apps.Get(r.App), s.nodes.Get(r.Node)
 	if a == nil || a.Phase != state.Active || a.Attempt != r.Attempt {
 		return StaleAttempt
 	}
@@ -49,7 +49,7 @@ func (s *Scheduler) Commit(r Request) Outcome {
 		s.restartWaits(a, ask, n, locality)
 	}
 	if r.Unreserve != 0 {
-		s.unreserve(s.nodes[r.Unreserve], a, ask)
+		s.unreserve(s.nodes.Get(r.Unreserve), a, ask)
 	}
 	// Serving one ask can uncover the app's next one, or end its preference for a place.
 	a.reopened = a.reopened || len(a.Outstanding) > 1 || ask.Wanted > 0
@@ -69,7 +69,7 @@ func (s *Scheduler) checkNode(r Request, n *node, a *app, ask *state.Ask) Outcom
 		return StaleReservation
 	}
 	if r.Unreserve != 0 {
-		if traded := s.nodes[r.Unreserve]; traded == nil || traded.ReservedFor(r.App, r.Ask) < 0 {
+		if traded := s.nodes.Get(r.Unreserve); traded == nil || traded.ReservedFor(r.App, r.Ask) < 0 {
 			return StaleReservation
 		}
 	}
@@ -94,7 +94,7 @@ func (s *Scheduler) checkLimits(r Request, a *app, n *node, ask *state.Ask) Outc
 	if ask.Label != n.partition.label {
 		pass = borrowed
 	}
-	if r.Unreserve != 0 && s.nodes[r.Unreserve].partition == n.partition {
+	if r.Unreserve != 0 && s.nodes.Get(r.Unreserve).partition == n.partition {
 		released = &ask.Size
 	}
 	h := a.claimIn(n.partition.label).holder
@@ -118,8 +118,11 @@ func (s *Scheduler) allocate(n *node, a *app, ask *state.Ask, locality logpb.Loc
 	} else if len(n.Reservations) > 0 {
 		s.restartStarvation(a, ask.Number)
 	}
-	record := &logpb.ContainerAllocated{Node: n.Number, App: a.Number, Ask: ask.Number, Locality: locality}
-	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerAllocated{ContainerAllocated: record}})
+	r := &frequent[logpb.Record_ContainerAllocated, logpb.ContainerAllocated]{
+		body: logpb.ContainerAllocated{Node: n.Number, App: a.Number, Ask: ask.Number, Locality: locality},
+	}
+	r.record.Kind, r.kind.ContainerAllocated = &r.kind, &r.body
+	s.emit(&r.record)
 	id := ids.Container{App: a.Number, Attempt: a.Attempt, Sequence: a.LastContainer}
 	if a.IsJob() {
 		s.orders = append(s.orders, jobLaunch(a.App, ask, n.Number, id, int32(a.History.Len()-1)))

@@ -18,7 +18,7 @@ func (s *Scheduler) Configure(properties config.Properties, cfg *config.Config, 
 	s.emit(&logpb.Record{Kind: &logpb.Record_Configured{Configured: &logpb.Configured{Properties: properties, User: user}}})
 	for a := range s.state.Apps(0) {
 		for _, ask := range a.Outstanding {
-			s.dropUnusable(s.apps[a.Number], ask)
+			s.dropUnusable(s.apps.Get(a.Number), ask)
 		}
 	}
 	s.followHostLists()

@@ -75,7 +75,7 @@ func (s *Scheduler) abort(c *state.Container, why string) {
 
 // endContainer frees a container's room, decides whether its task runs again, and finishes a job with its last task.
 func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, status int32, diagnostics string) {
-	a, n := s.apps[c.ID.App], s.nodes[c.Node]
+	a, n := s.apps.Get(c.ID.App), s.nodes.Get(c.Node)
 	current := a.Phase == state.Active && a.Attempt == c.ID.Attempt
 	again, wasMaster := c.Phase == state.Granted, current && c.ID.Sequence == a.MasterContainer
 	if a.IsJob() && current {
@@ -93,10 +93,12 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 	if again && ask.Count == 0 {
 		s.restartMissing(a, ask.Number)
 	}
-	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerEnded{ContainerEnded: &logpb.ContainerEnded{
+	r := &frequent[logpb.Record_ContainerEnded, logpb.ContainerEnded]{body: logpb.ContainerEnded{
 		App: c.ID.App, Attempt: c.ID.Attempt, Sequence: c.ID.Sequence,
 		Outcome: outcome, ExitStatus: status, Diagnostics: Clip(diagnostics, maxDiagnostics[n.Kind]), AskAgain: again,
-	}}})
+	}}
+	r.record.Kind, r.kind.ContainerEnded = &r.kind, &r.body
+	s.emit(&r.record)
 	if again {
 		// The ask has its places back too.
 		a.reopened = true
@@ -134,7 +136,7 @@ func (s *Scheduler) finishJob(a *app) {
 const released = "released by its master"
 
 func (s *Scheduler) whyPreempted(c *state.Container) string {
-	if n := s.nodes[c.Node]; n.Draining() {
+	if n := s.nodes.Get(c.Node); n.Draining() {
 		return fmt.Sprintf("stopped because node %s was drained", n.Spec.GetName())
 	}
 	return "preempted to make room for a waiting app"
@@ -144,7 +146,7 @@ func (s *Scheduler) whyPreempted(c *state.Container) string {
 func (s *Scheduler) release(c *state.Container) {
 	if c.Phase == state.Acquired {
 		s.endContainer(c, modelpb.RunState_RUN_STATE_KILLED, ExitAborted, released)
-	} else if c.Phase == state.Running && c.ID.Sequence != s.apps[c.ID.App].MasterContainer {
+	} else if c.Phase == state.Running && c.ID.Sequence != s.apps.Get(c.ID.App).MasterContainer {
 		s.stop(c, false)
 	}
 }
@@ -160,7 +162,7 @@ func (s *Scheduler) preempt(c *state.Container) {
 
 func (s *Scheduler) stop(c *state.Container, preempted bool) {
 	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerStopping{ContainerStopping: &logpb.ContainerStopping{Id: c.ID.Proto(), Preempted: preempted}}})
-	a := s.apps[c.ID.App]
+	a := s.apps.Get(c.ID.App)
 	if s.orderKill(c.Node, c.ID); c.ID.Sequence == a.MasterContainer {
 		s.sendErrand(a, c, true)
 	}

@@ -43,7 +43,7 @@ func (s *Scheduler) launchMaster(a *app, c *state.Container) {
 // relaunchMasters is for a NodeManager that may have restarted before it could list the masters that it had started.
 func (s *Scheduler) relaunchMasters(n *node) {
 	for _, id := range s.containersOn(n) {
-		if a := s.apps[id.App]; id.Sequence == a.MasterContainer && s.AwaitsLaunch(id) {
+		if a := s.apps.Get(id.App); id.Sequence == a.MasterContainer && s.AwaitsLaunch(id) {
 			s.sendErrand(a, s.state.Container(id), false)
 		}
 	}
@@ -58,6 +58,6 @@ func (s *Scheduler) AwaitsLaunch(id ids.Container) bool {
 // LaunchFailed fails the attempt whose master could not be started.
 func (s *Scheduler) LaunchFailed(id ids.Container, why string) {
 	if s.Settle(); s.AwaitsLaunch(id) {
-		s.failAttempt(s.apps[id.App], "its master could not be launched: "+why, new(int32(exitUnknown)), true)
+		s.failAttempt(s.apps.Get(id.App), "its master could not be launched: "+why, new(int32(exitUnknown)), true)
 	}
 }

@@ -47,7 +47,7 @@ func never(reason Reason, format string, args ...any) Explanation {
 
 // Explain puts an app through the scheduler's own checks, and reports the first that it fails. It only reads.
 func (s *Scheduler) Explain(number uint32) Explanation {
-	switch a := s.apps[number]; {
+	switch a := s.apps.Get(number); {
 	case a == nil || a.Ended():
 		return Explanation{Reason: NotWaiting, Message: "it has ended"}
 	case a.Phase == state.Parked:

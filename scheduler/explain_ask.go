@@ -156,7 +156,7 @@ func (s *Scheduler) explainOrder(c *claim, ask *state.Ask, nodes census) Explana
 	switch {
 	case !s.config.ContinueLooking && s.gateOpens(c.app, ask) > s.now:
 		return notYet(NoNodeFits, "it waits for room on node %s, which it has reserved, though %d others have room; set %sreservations-continue-look-all-nodes to let it move",
-			s.nodes[ask.Reservations[0]].Spec.GetName(), len(nodes.roomy), keyPrefix)
+			s.nodes.Get(ask.Reservations[0]).Spec.GetName(), len(nodes.roomy), keyPrefix)
 	case v.run():
 		return Explanation{Reason: NotWaiting, Message: fmt.Sprintf("%d nodes have room, and it is being served in its turn", len(nodes.roomy))}
 	case v.blocker == nil:

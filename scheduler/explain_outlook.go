@@ -15,13 +15,13 @@ func (s *Scheduler) outlook(c *claim, ask *state.Ask) string {
 	allocated := leaf.used.Sub(leaf.reserved)
 	standing := fmt.Sprintf("queue %s has %s of its guaranteed %s", leaf.queue.Path, s.counted(allocated), s.counted(leaf.guarantee))
 	for _, number := range ask.Reservations {
-		n := s.nodes[number]
+		n := s.nodes.Get(number)
 		if slices.ContainsFunc(n.Reservations, func(r state.Reservation) bool { return r.Hold }) {
 			return fmt.Sprintf("preemption holds room for it on node %s, and it starts when the victims there have exited", n.Spec.GetName())
 		}
 	}
 	if len(ask.Reservations) > 0 {
-		standing = fmt.Sprintf("node %s is reserved for it, and %s", s.nodes[ask.Reservations[0]].Spec.GetName(), standing)
+		standing = fmt.Sprintf("node %s is reserved for it, and %s", s.nodes.Get(ask.Reservations[0]).Spec.GetName(), standing)
 	}
 	switch {
 	case leaf.capacity >= 1 || allocated == leaf.partition.shares[0].used.Sub(leaf.partition.shares[0].reserved):
@@ -73,7 +73,7 @@ func (s *Scheduler) owesTo(calc *resource.Calculator, leaf, taker *share) bool {
 func (s *Scheduler) runsAnyWithin(leaf *share, size resource.Vector) bool {
 	for a := range leaf.queue.members {
 		for c := range s.state.NewestOf(a.App) {
-			if s.nodes[c.Node].partition == leaf.partition && s.calc.Fits(&a.Ask(c.Ask).Size, &size) {
+			if s.nodes.Get(c.Node).partition == leaf.partition && s.calc.Fits(&a.Ask(c.Ask).Size, &size) {
 				return true
 			}
 		}

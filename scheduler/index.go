@@ -4,6 +4,7 @@ import (
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
+	"capstan/scheduler/table"
 )
 
 // index is everything that the scheduler derives from the draft. A change only
@@ -11,8 +12,8 @@ import (
 // code that builds it from nothing.
 type index struct {
 	queues     map[string]*queue
-	apps       map[uint32]*app
-	nodes      map[uint32]*node
+	apps       table.Of[app]
+	nodes      table.Of[node]
 	partitions []*partition // sorted by kind and label
 	fleets     [state.Kinds]fleet
 	// slots gives each running node a position in the bitsets. A vacant one is nil.
@@ -52,7 +53,7 @@ func (s *Scheduler) nextVersion() uint64 {
 func (s *Scheduler) rebuild(cfg *config.Config) {
 	old := s.index
 	s.index = index{
-		version: old.version + 1, queues: map[string]*queue{}, apps: map[uint32]*app{}, nodes: map[uint32]*node{},
+		version: old.version + 1, queues: map[string]*queue{},
 		runnable: map[userKey]int{}, divided: map[*partition][]config.Entitlement{},
 	}
 	s.config = cfg
@@ -69,7 +70,7 @@ func (s *Scheduler) rebuild(cfg *config.Config) {
 	for n := range s.state.Nodes(0) {
 		if n.Running() {
 			view := s.trackNode(n)
-			if before := old.nodes[n.Number]; before != nil {
+			if before := old.nodes.Get(n.Number); before != nil {
 				view.pulse = before.pulse
 			}
 		}
@@ -77,7 +78,7 @@ func (s *Scheduler) rebuild(cfg *config.Config) {
 	for a := range s.state.Apps(0) {
 		if !a.Settled() {
 			view := s.trackApp(a)
-			if before := old.apps[a.Number]; before != nil {
+			if before := old.apps.Get(a.Number); before != nil {
 				view.memory = before.memory
 			}
 		}

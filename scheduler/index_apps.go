@@ -113,7 +113,8 @@ func (s *Scheduler) trackApp(a *state.App) *app {
 	}
 	view := &app{App: a, queue: q, user: q.users[key], memory: memory{heard: s.now}, priority: a.Priority}
 	view.user.tracked++
-	s.apps[a.Number], q.members[view] = view, struct{}{}
+	s.apps.Add(a.Number, view)
+	q.members[view] = struct{}{}
 	s.touchApp(view)
 	return view
 }
@@ -156,7 +157,7 @@ func (u *user) holderOf(leaf *share) *holder {
 
 // untrack takes an app that counts for nothing any more out of the index.
 func (s *Scheduler) untrack(a *app) {
-	delete(s.apps, a.Number)
+	s.apps.Remove(a.Number)
 	delete(a.queue.members, a)
 	if a.user.tracked--; a.user.tracked == 0 {
 		delete(a.queue.users, a.user.userKey)

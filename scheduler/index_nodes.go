@@ -122,7 +122,7 @@ func (s *Scheduler) openAll() {
 
 // runningNode returns a node unless it has been removed, which the index may not know yet.
 func (s *Scheduler) runningNode(number uint32) *node {
-	if n := s.nodes[number]; n != nil && n.Running() {
+	if n := s.nodes.Get(number); n != nil && n.Running() {
 		return n
 	}
 	return nil
@@ -135,7 +135,8 @@ func (s *Scheduler) trackNode(n *state.Node) *node {
 	} else {
 		s.slots = append(s.slots, nil)
 	}
-	s.slots[view.slot], s.nodes[n.Number] = view, view
+	s.slots[view.slot] = view
+	s.nodes.Add(n.Number, view)
 	s.fleets[n.Kind].nodes++
 	s.touchNode(view)
 	return view
@@ -152,7 +153,7 @@ func (s *Scheduler) refreshNode(n *node) {
 	if !n.Running() {
 		s.ripe.set(n.slot, false)
 		s.slots[n.slot], s.vacantSlots = nil, append(s.vacantSlots, n.slot)
-		delete(s.nodes, n.Number)
+		s.nodes.Remove(n.Number)
 		s.fleets[n.Kind].nodes--
 		return
 	}

@@ -88,20 +88,23 @@ type share struct {
 	stale       bool
 }
 
+// shareRank holds all that the order of siblings depends on, so that a comparison follows no pointer.
 type shareRank struct {
 	// load is the usage as a multiple of the guarantee.
 	load, capacity float32
 	minimum        int64
 	// priority is zero unless the parent orders by it.
-	priority int
+	priority   int
+	position   int32
+	accessible bool
 }
 
 // before orders siblings as Hadoop's utilization and priority-utilization policies do.
 func (sh *share) before(other *share) bool {
 	mine, theirs := &sh.rank, &other.rank
 	switch {
-	case sh.accessible != other.accessible:
-		return sh.accessible
+	case mine.accessible != theirs.accessible:
+		return mine.accessible
 	case (mine.capacity > 0) != (theirs.capacity > 0):
 		return mine.capacity > 0
 	case mine.priority != theirs.priority && (mine.load < 1) == (theirs.load < 1):
@@ -113,7 +116,7 @@ func (sh *share) before(other *share) bool {
 	case mine.capacity != theirs.capacity:
 		return mine.capacity > theirs.capacity
 	default:
-		return sh.queue.position < other.queue.position
+		return mine.position < theirs.position
 	}
 }
 
@@ -216,7 +219,10 @@ func (s *Scheduler) relist(sh *share, wants [passes]bool) {
 			sh.parent.children[pass].remove(sh)
 		}
 	}
-	sh.rank = shareRank{load: s.load(sh, &sh.used), capacity: sh.capacity, minimum: sh.minimum, priority: sh.queue.rankedPriority()}
+	sh.rank = shareRank{
+		load: s.load(sh, &sh.used), capacity: sh.capacity, minimum: sh.minimum,
+		priority: sh.queue.rankedPriority(), position: int32(sh.queue.position), accessible: sh.accessible,
+	}
 	for pass := range passes {
 		listed := wants[pass] && (sh.accessible || pass == borrowed) && !s.full(sh, sh.ceiling(pass), &sh.reserved)
 		if listed && !sh.listed[pass] {

@@ -9,7 +9,7 @@ var nothing resource.Vector
 // roundLimit rounds a limit down to whole allocations. A limit that is all of
 // the partition stays, so that a task may be as large as an oddly sized node.
 func (s *Scheduler) roundLimit(p *partition, limit resource.Vector) resource.Vector {
-	for i, step := range s.calc.Step {
+	for i, step := range &s.calc.Step {
 		if step > 1 && limit[i] != p.total[i] {
 			limit[i] -= limit[i] % step
 		}
@@ -52,18 +52,25 @@ func (s *Scheduler) tradable(reserved *resource.Vector) *resource.Vector {
 
 // full reports whether a queue has reached a limit, even without the given reservations.
 func (s *Scheduler) full(sh *share, limit, reserved *resource.Vector) bool {
-	used := sh.used
-	used.Accumulate(s.tradable(reserved), -1)
-	return s.calc.Compare(&sh.partition.fleet.total, &used, limit) >= 0
+	return s.compareWithout(sh.partition, &sh.used, s.tradable(reserved), limit) >= 0
+}
+
+// compareWithout ranks some usage, less what would be given up, against a limit.
+func (s *Scheduler) compareWithout(p *partition, used, released, limit *resource.Vector) int {
+	if !released.IsZero() {
+		used = new(used.Sub(*released))
+	}
+	return s.calc.Compare(&p.fleet.total, used, limit)
 }
 
 // withinUserLimit reports whether a user may have another container, after
 // giving something up. The new one is not counted, so it may exceed the limit.
 func (s *Scheduler) withinUserLimit(h *holder, pass pass, released *resource.Vector) bool {
-	used := h.used
-	used.Accumulate(released, -1)
-	limit := s.weighted(h.user, h.leaf.userLimit[pass])
-	return s.calc.Compare(&h.leaf.partition.fleet.total, &used, &limit) <= 0
+	limit := &h.leaf.userLimit[pass]
+	if h.user.weight != 1 {
+		limit = new(s.weighted(h.user, *limit))
+	}
+	return s.compareWithout(h.leaf.partition, &h.used, released, limit) <= 0
 }
 
 // weighted gives a user's own limit. The weight comes after the cap of user-limit-factor, and so can exceed it.

@@ -45,7 +45,7 @@ func (s *Scheduler) skipped(n *node, now int64) bool {
 
 // SkipReason says why a node gets no new containers, or is empty if it does.
 func (s *Scheduler) SkipReason(number uint32) string {
-	switch n := s.nodes[number]; {
+	switch n := s.nodes.Get(number); {
 	case n == nil:
 		return "not running"
 	case !s.skipped(n, s.now):
@@ -85,7 +85,7 @@ func (s *Scheduler) revive(n *node) {
 // NodeDied notes that gossip has seen a node die. It is skipped until its next heartbeat.
 func (s *Scheduler) NodeDied(name string) {
 	if known := s.state.NodeNamed(name); known != nil && known.Running() && known.Kind == state.Agents {
-		n := s.nodes[known.Number]
+		n := s.nodes.Get(known.Number)
 		n.died = cmp.Or(n.died, s.now)
 	}
 }
@@ -99,7 +99,7 @@ func (s *Scheduler) NodeDetached(number uint32) {
 
 // Overlook discounts some milliseconds in which the leader itself did not run, and so could hear nobody.
 func (s *Scheduler) Overlook(pause int64) {
-	for _, a := range s.apps {
+	for a := range s.apps.From(0) {
 		a.heard = min(a.heard+pause, s.now)
 	}
 	s.began = min(s.began+pause, s.now)

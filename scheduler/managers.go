@@ -169,11 +169,11 @@ func (s *Scheduler) ManagerHeartbeat(name string, report ManagerReport) (orders 
 	}
 	if report.Label != nil && s.config.YARN.DistributedLabels && n.Running() {
 		if orders.LabelRefusal = s.checkDeclaredLabel(*report.Label); orders.LabelRefusal == nil {
-			s.relabel(s.nodes[n.Number], *report.Label)
+			s.relabel(s.nodes.Get(n.Number), *report.Label)
 		}
 	}
 	if c.registered && n.Running() {
-		s.relaunchMasters(s.nodes[n.Number])
+		s.relaunchMasters(s.nodes.Get(n.Number))
 	}
 	c.registered = false
 	orders.Forget, orders.Capacity = c.forgettable(s.now), c.newCapacity(n)
@@ -200,7 +200,7 @@ func (s *Scheduler) followHealth(n *state.Node, health Health) {
 		s.removeNode(&logpb.NodeRemoved{Node: n.Number, State: modelpb.NodeState_NODE_STATE_UNHEALTHY, Complaint: health.Complaint})
 	case !health.Unhealthy && !n.Running():
 		s.describeNode(n.Spec)
-		s.followLabels(s.nodes[n.Number])
+		s.followLabels(s.nodes.Get(n.Number))
 	}
 }
 
@@ -208,7 +208,7 @@ func (s *Scheduler) followHealth(n *state.Node, health Health) {
 func (s *Scheduler) expireManagers() {
 	var silent []uint32
 	for number, c := range s.contacts {
-		if s.nodes[number] == nil && s.now-max(c.heard, s.began) >= s.config.Liveness.NodeExpiry.Milliseconds() {
+		if s.nodes.Get(number) == nil && s.now-max(c.heard, s.began) >= s.config.Liveness.NodeExpiry.Milliseconds() {
 			silent = append(silent, number)
 		}
 	}
@@ -236,7 +236,7 @@ func (s *Scheduler) resumeYarn() {
 	}
 	for a := range s.state.Apps(0) {
 		if c := s.masterContainer(a); a.Yarn != nil && c != nil && !c.Started() {
-			s.sendErrand(s.apps[a.Number], c, false)
+			s.sendErrand(s.apps.Get(a.Number), c, false)
 		}
 	}
 }

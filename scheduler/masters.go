@@ -71,7 +71,7 @@ func (s *Scheduler) master(attempt Attempt) (*app, error) {
 	case attempt.Number != 0 && attempt.Number != a.Attempt:
 		return nil, fmt.Errorf("%w: attempt %d of %s is not its current one, %d, so its master should stop", ErrRefused, attempt.Number, s.AppName(number), a.Attempt)
 	}
-	a := s.apps[number]
+	a := s.apps.Get(number)
 	a.heard = s.now
 	return a, nil
 }
@@ -100,7 +100,7 @@ func (s *Scheduler) RegisterMaster(attempt Attempt) (bool, error) {
 
 // AllocationRange returns the smallest and the largest container that an unfinished app may ask for.
 func (s *Scheduler) AllocationRange(number uint32) (minimum, maximum resource.Vector) {
-	a := s.apps[number]
+	a := s.apps.Get(number)
 	return s.calc.Step, s.MaximumAllocation(a.queue.Queue, a.user.kind)
 }
 

@@ -70,7 +70,7 @@ func (s *Scheduler) register(r Registration) (*node, error) {
 	if known == nil || !known.Running() || !proto.Equal(spec, known.Spec) {
 		s.describeNode(spec)
 	}
-	n := s.nodes[spec.Node]
+	n := s.nodes.Get(spec.Node)
 	s.revive(n)
 	return n, nil
 }
@@ -97,14 +97,14 @@ func (s *Scheduler) checkRoomForNode(kind state.Kind, name string) error {
 }
 
 func (s *Scheduler) describeNode(spec *logpb.NodeAdded) {
-	n := s.nodes[spec.GetNode()]
+	n := s.nodes.Get(spec.GetNode())
 	if n != nil {
 		s.unreserveAll(n)
 		if n.Spec.GetIncarnation() != spec.GetIncarnation() {
 			s.vacate(n, fmt.Sprintf("node %s came back with a new data directory", spec.GetName()))
 		}
 		for c := range s.state.ContainersOn(n.Node) {
-			s.touchApp(s.apps[c.ID.App])
+			s.touchApp(s.apps.Get(c.ID.App))
 		}
 	}
 	s.emit(&logpb.Record{Kind: &logpb.Record_NodeAdded{NodeAdded: spec}})

@@ -9,8 +9,8 @@ func TestTheOrderOfQueuesIsTotal(t *testing.T) {
 		for _, capacity := range []float32{0, 0.2, 0.5} {
 			for _, load := range []float32{0, 0.5, 1, 3} {
 				for variant := range 4 {
-					rank := shareRank{load: load, capacity: capacity, priority: variant % 2, minimum: int64(variant / 2)}
-					shares = append(shares, &share{queue: &queue{position: len(shares)}, accessible: accessible, rank: rank})
+					rank := shareRank{load: load, capacity: capacity, priority: variant % 2, minimum: int64(variant / 2), position: int32(len(shares)), accessible: accessible}
+					shares = append(shares, &share{rank: rank})
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 // ranked is an item with a total order. Its rank must not change while it is in an ordered set.
 type ranked[T any] interface {
+	comparable
 	before(other T) bool
 }
 
@@ -28,8 +29,14 @@ func (o ordered[T]) position(item T) int {
 
 func (o *ordered[T]) insert(item T) { *o = slices.Insert(*o, o.position(item), item) }
 
+const scanLength = 128
+
 func (o *ordered[T]) remove(item T) {
-	at := o.position(item)
+	// Looking for the pointer touches no item. What is served is near the front.
+	at := slices.Index((*o)[:min(len(*o), scanLength)], item)
+	if at < 0 {
+		at = o.position(item)
+	}
 	*o = slices.Delete(*o, at, at+1)
 }
 

@@ -49,7 +49,7 @@ func (s *Scheduler) OverrideNode(name string, change Override) error {
 	if change.Label != nil || len(capacity) > 0 {
 		s.layOver(spec, change.Label, capacity)
 	}
-	s.redescribe(s.nodes[known.Number], spec)
+	s.redescribe(s.nodes.Get(known.Number), spec)
 	return nil
 }
 

@@ -163,7 +163,7 @@ func (leaf *share) appsByRank() []*app {
 func (r *round) warn(c *state.Container) {
 	if r.state.Warned[c.ID] == 0 && !r.config.Preemption.ObserveOnly {
 		r.emit(&logpb.Record{Kind: &logpb.Record_ContainerWarned{ContainerWarned: &logpb.ContainerWarned{Id: c.ID.Proto()}}})
-		r.touchApp(r.apps[c.ID.App])
+		r.touchApp(r.apps.Get(c.ID.App))
 	}
 }
 
@@ -172,7 +172,7 @@ func (r *round) warn(c *state.Container) {
 func (r *round) withdrawWarnings() {
 	settings := r.config.Preemption
 	for _, id := range slices.SortedFunc(maps.Keys(r.state.Warned), compareContainers) {
-		a, n := r.apps[id.App], r.nodes[r.state.Container(id).Node]
+		a, n := r.apps.Get(id.App), r.nodes.Get(r.state.Container(id).Node)
 		killable := settings.Lazy && r.overGuarantee[a.queue.shareIn(n.partition)]
 		if !r.picked[id] && !killable && r.now-r.state.Warned[id] > 2*settings.Wait.Milliseconds() {
 			r.emit(&logpb.Record{Kind: &logpb.Record_ContainerWarned{ContainerWarned: &logpb.ContainerWarned{Id: id.Proto(), Withdrawn: true}}})

@@ -60,7 +60,7 @@ func newBooks(r *round, p *partition) *books {
 		}
 		b.spacious = append(b.spacious, n)
 		for _, reservation := range n.Reservations {
-			if c, ask := r.apps[reservation.App].claimIn(p.label), r.askOf(reservation); reservation.Hold {
+			if c, ask := r.apps.Get(reservation.App).claimIn(p.label), r.askOf(reservation); reservation.Hold {
 				b.keep(n, c, ask)
 			} else {
 				b.roomOn(n).reserved, b.reservedBy[c.holder] = &reservation, b.reservedBy[c.holder].Add(ask.Size)

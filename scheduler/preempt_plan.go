@@ -108,7 +108,7 @@ func (pl *plan) gatherLeads() {
 				if pl.work--; len(pl.leads) >= enough || pl.work < roundWork/2 {
 					break
 				}
-				if v, ok := pl.victimOf(c, pl.nodes[c.Node]); ok && v.warned == Never {
+				if v, ok := pl.victimOf(c, pl.nodes.Get(c.Node)); ok && v.warned == Never {
 					pl.leads = append(pl.leads, &v)
 				}
 			}
@@ -116,7 +116,7 @@ func (pl *plan) gatherLeads() {
 	}
 	for id := range pl.state.Warned {
 		c := pl.state.Container(id)
-		if v, ok := pl.victimOf(c, pl.nodes[c.Node]); ok {
+		if v, ok := pl.victimOf(c, pl.nodes.Get(c.Node)); ok {
 			pl.leads = append(pl.leads, &v)
 		}
 	}
@@ -232,7 +232,7 @@ func (pl *plan) take(t *taker, d *demand, found seat) {
 	}
 	for _, n := range found.displaced {
 		reservation := *pl.roomOn(n).reserved
-		a, ask := pl.apps[reservation.App], pl.askOf(reservation)
+		a, ask := pl.apps.Get(reservation.App), pl.askOf(reservation)
 		h := a.claimIn(pl.partition.label).holder
 		pl.roomOn(n).reserved, pl.reservedBy[h] = nil, pl.reservedBy[h].Sub(ask.Size)
 		if pl.charge(h, ask.Size, -1); acts {

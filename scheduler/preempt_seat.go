@@ -193,7 +193,7 @@ func (s *seat) spareTheNeedless(free, size resource.Vector) {
 
 // mayDisplace lets a starved ask push aside a reservation that is beyond its own queue's guarantee, or in its own leaf a donor's.
 func (pl *plan) mayDisplace(r state.Reservation, d *demand) bool {
-	other := pl.apps[r.App]
+	other := pl.apps.Get(r.App)
 	if leaf := other.queue.shareIn(pl.partition); pl.within == nil && leaf != d.holder.leaf {
 		return pl.survey.above(pl.used[leaf], leaf.guarantee) && !leaf.queue.NoPreemption
 	}
@@ -204,7 +204,7 @@ func (pl *plan) mayDisplace(r state.Reservation, d *demand) bool {
 func (pl *plan) tradedFor(d *demand) []*node {
 	for _, number := range d.ask.Reservations {
 		pl.work--
-		if n := pl.nodes[number]; n.partition == pl.partition && pl.roomOn(n).reserved != nil && pl.askOf(*pl.roomOn(n).reserved) == d.ask {
+		if n := pl.nodes.Get(number); n.partition == pl.partition && pl.roomOn(n).reserved != nil && pl.askOf(*pl.roomOn(n).reserved) == d.ask {
 			return []*node{n}
 		}
 	}
@@ -265,7 +265,7 @@ func (pl *plan) makeWay(found *seat, d *demand, counts func(*holder) bool, used 
 		}
 	}
 	for _, n := range found.displaced {
-		if r := *pl.roomOn(n).reserved; counts(pl.apps[r.App].claimIn(pl.partition.label).holder) {
+		if r := *pl.roomOn(n).reserved; counts(pl.apps.Get(r.App).claimIn(pl.partition.label).holder) {
 			used = used.Sub(pl.askOf(r).Size)
 		}
 	}

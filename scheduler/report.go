@@ -117,7 +117,7 @@ func (s *Scheduler) AppLimits(leaf *config.Queue) (apps, perUser int) {
 
 // Shares returns what an app holds, as parts of its queue's guarantee and of all the nodes of its kind. It only reads.
 func (s *Scheduler) Shares(held *state.App) (ofQueue, ofCluster float64) {
-	a, allocated := s.apps[held.Number], held.Allocated()
+	a, allocated := s.apps.Get(held.Number), held.Allocated()
 	if a == nil {
 		return 0, 0
 	}

@@ -26,14 +26,14 @@ func (s *Scheduler) unreserve(n *node, a *app, ask *state.Ask) {
 func (s *Scheduler) unreserveAll(n *node) {
 	for len(n.Reservations) > 0 {
 		r := n.Reservations[len(n.Reservations)-1]
-		s.unreserve(n, s.apps[r.App], s.askOf(r))
+		s.unreserve(n, s.apps.Get(r.App), s.askOf(r))
 	}
 }
 
 // dropUnusable gives up an ask's reservations that it could no longer use, so that they block nobody.
 func (s *Scheduler) dropUnusable(a *app, ask *state.Ask) {
 	for _, number := range slices.Clone(ask.Reservations) {
-		if n := s.nodes[number]; !usable(n, a, ask) {
+		if n := s.nodes.Get(number); !usable(n, a, ask) {
 			s.unreserve(n, a, ask)
 		}
 	}
@@ -43,6 +43,6 @@ func (s *Scheduler) dropUnusable(a *app, ask *state.Ask) {
 func (s *Scheduler) closeAsk(a *app, ask *state.Ask) {
 	delete(a.clocks, ask.Number)
 	for _, number := range ask.Reservations {
-		s.touchNode(s.nodes[number])
+		s.touchNode(s.nodes.Get(number))
 	}
 }

@@ -20,7 +20,7 @@ func (s *Scheduler) BeginEpoch(killApps bool) {
 		if killApps {
 			s.Kill(app.Number, "killed when the cluster was restored")
 		} else if MasterDue(app) {
-			s.failAttempt(s.apps[app.Number], "the cluster was restored to a state that its master had left behind", nil, false)
+			s.failAttempt(s.apps.Get(app.Number), "the cluster was restored to a state that its master had left behind", nil, false)
 		}
 	}
 	s.Settle()

@@ -163,6 +163,13 @@ func (s *Scheduler) StampClock() {
 	}
 }
 
+// frequent holds the three parts of a record in one allocation.
+type frequent[Kind, Body any] struct {
+	record logpb.Record
+	kind   Kind
+	body   Body
+}
+
 // emit applies a decision to the draft, and keeps it for the log.
 func (s *Scheduler) emit(record *logpb.Record) {
 	s.StampClock()

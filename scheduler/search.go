@@ -85,7 +85,7 @@ const (
 // fulfil proposes the container that a ripe node is reserved for, whatever the order of queues and their limits.
 func (s *Scheduler) fulfil(n *node) Request {
 	r := n.Reservations[s.ripeReservation(n)]
-	return Request{Node: n.Number, App: r.App, Attempt: s.apps[r.App].Attempt, Ask: r.Ask, FromReservation: true}
+	return Request{Node: n.Number, App: r.App, Attempt: s.apps.Get(r.App).Attempt, Ask: r.Ask, FromReservation: true}
 }
 
 // run descends from the root, first respecting the partition's exclusivity and then ignoring it.
@@ -241,10 +241,7 @@ func (v *search) lacksRoom(c *claim, ask *state.Ask, limit *resource.Vector) ver
 
 // fitsUnder reports whether a queue stays within a limit when it gains size and gives up released.
 func (s *Scheduler) fitsUnder(sh *share, limit, size, released *resource.Vector) bool {
-	room := *limit
-	room.Accumulate(&sh.used, -1)
-	room.Accumulate(released, 1)
-	return s.calc.Fits(size, &room)
+	return s.calc.FitsBeside(size, &sh.used, released, limit)
 }
 
 func (v *search) allows(c *claim, limit, size, released *resource.Vector) bool {
@@ -285,7 +282,7 @@ func (v *search) choose(a *app, ask *state.Ask) (roomy, large *node, refusal ver
 // reservationToTrade picks one of an ask's reserved nodes. Only one in this partition makes room under its limits.
 func (v *search) reservationToTrade(ask *state.Ask, forRoom bool) uint32 {
 	for _, number := range ask.Reservations {
-		if !forRoom || v.nodes[number].partition == v.partition {
+		if !forRoom || v.nodes.Get(number).partition == v.partition {
 			return number
 		}
 	}

@@ -77,7 +77,7 @@ func (s *Scheduler) sighted(n *state.Node, id ids.Stamped) *state.Container {
 
 func (s *Scheduler) markStarted(c *state.Container) {
 	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerStarted{ContainerStarted: &logpb.ContainerStarted{Id: c.ID.Proto()}}})
-	s.touchApp(s.apps[c.ID.App])
+	s.touchApp(s.apps.Get(c.ID.App))
 }
 
 func (s *Scheduler) loseUnlisted(n *state.Node, c *contact, listed map[ids.Container]bool) {

@@ -93,7 +93,7 @@ func (f *Fork) start() *Scheduler {
 	s := newScheduler(f.state.Clone(), f.now)
 	s.rebuild(f.config)
 	for _, number := range f.skipped {
-		s.nodes[number].died = f.now
+		s.nodes.Get(number).died = f.now
 	}
 	return s
 }

@@ -29,7 +29,7 @@ func (s *Scheduler) UpdateApp(number uint32, who config.Caller, queue string, pr
 	if change.Queue != a.Queue || change.Priority != a.Priority {
 		s.arrive(d)
 		s.emit(&logpb.Record{Kind: &logpb.Record_AppChanged{AppChanged: change}})
-		s.retrack(s.apps[number])
+		s.retrack(s.apps.Get(number))
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func (s *Scheduler) SetDeadline(number uint32, deadline int64) (int64, error) {
 
 func (s *Scheduler) unfinishedApp(number uint32) (*app, error) {
 	s.Settle()
-	if a := s.apps[number]; a != nil && !a.Ended() {
+	if a := s.apps.Get(number); a != nil && !a.Ended() {
 		return a, nil
 	}
 	return nil, fmt.Errorf("%w: %s has ended", ErrRefused, s.AppName(number))

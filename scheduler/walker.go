@@ -219,7 +219,7 @@ func (s *Scheduler) allocateOn(n *node) {
 		if !v.visitNode(n) {
 			return
 		}
-		a := s.apps[v.request.App]
+		a := s.apps.Get(v.request.App)
 		locality, _ := localityOn(a, a.Ask(v.request.Ask), n)
 		if s.Commit(v.request) != Accepted || v.request.Reserve {
 			return

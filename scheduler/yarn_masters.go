@@ -26,7 +26,7 @@ func (s *Scheduler) Promise() (uint32, error) {
 
 // Progress returns what an unfinished app's master last told this leader. It only reads.
 func (s *Scheduler) Progress(number uint32) float32 {
-	if a := s.apps[number]; a != nil {
+	if a := s.apps.Get(number); a != nil {
 		return a.progress
 	}
 	return 0

@@ -83,15 +83,24 @@ func (c *Calculator) Larger(total *Vector, a, b Vector) Vector {
 
 // Fits reports whether size is within room, in every resource that counts.
 func (c *Calculator) Fits(size, room *Vector) bool {
-	if !c.Dominant {
-		return size[Memory] <= max(room[Memory], 0)
+	return c.FitsBeside(size, &Vector{}, &Vector{}, room)
+}
+
+// FitsBeside reports whether size is within what is left of a limit, by some usage less what is released.
+func (c *Calculator) FitsBeside(size, used, released, limit *Vector) bool {
+	for i := range size {
+		if size[i] > 0 && size[i] > limit[i]-used[i]+released[i] {
+			return false
+		} else if !c.Dominant {
+			break
+		}
 	}
-	return size.FitsIn(room)
+	return true
 }
 
 // Up rounds each amount up to a whole number of steps.
 func (c *Calculator) Up(v Vector) Vector {
-	for i, step := range c.Step {
+	for i, step := range &c.Step {
 		if step > 1 {
 			v[i] = (v[i] + step - 1) / step * step
 		}
@@ -101,7 +110,7 @@ func (c *Calculator) Up(v Vector) Vector {
 
 // Down rounds each amount down to a whole number of steps.
 func (c *Calculator) Down(v Vector) Vector {
-	for i, step := range c.Step {
+	for i, step := range &c.Step {
 		if step > 1 {
 			v[i] -= v[i] % step
 		}
@@ -112,7 +121,7 @@ func (c *Calculator) Down(v Vector) Vector {
 // ScaleUp multiplies, and rounds up to whole steps. The two calculators treat
 // the fraction differently, and the dominant one passes through float32 as Hadoop's does.
 func (c *Calculator) ScaleUp(v Vector, factor float64) Vector {
-	for i, amount := range v {
+	for i, amount := range &v {
 		if amount == 0 {
 			continue
 		}

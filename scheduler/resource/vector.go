@@ -54,9 +54,16 @@ func (v Vector) Minus(w Vector) Vector {
 	return v
 }
 
-// Accumulate adds n times w to v in place.
+// Accumulate adds n times w to v in place. It is spelt out since the compiler unrolls no loop.
 func (v *Vector) Accumulate(w *Vector, n int64) {
-	for i := range v {
+	v[0], v[1] = v[0]+w[0]*n, v[1]+w[1]*n
+	if w[2]|w[3]|w[4]|w[5]|w[6]|w[7] != 0 {
+		v.accumulateNamed(w, n)
+	}
+}
+
+func (v *Vector) accumulateNamed(w *Vector, n int64) {
+	for i := VCores + 1; i < MaxTypes; i++ {
 		v[i] += w[i] * n
 	}
 }
@@ -80,7 +87,9 @@ func (v Vector) Max(w Vector) Vector {
 // Scale multiplies each amount and drops the fraction.
 func (v Vector) Scale(factor float64) Vector {
 	for i := range v {
-		v[i] = saturate(float64(v[i]) * factor)
+		if v[i] != 0 {
+			v[i] = saturate(float64(v[i]) * factor)
+		}
 	}
 	return v
 }
@@ -97,7 +106,7 @@ func (v *Vector) FitsIn(room *Vector) bool {
 }
 
 // IsZero reports whether v holds nothing.
-func (v Vector) IsZero() bool { return v == Vector{} }
+func (v Vector) IsZero() bool { return v[0]|v[1]|v[2]|v[3]|v[4]|v[5]|v[6]|v[7] == 0 }
 
 // Unlimited is more than any cluster has of any resource, yet safe to add to and round.
 const Unlimited = 1 << 60
@@ -115,7 +124,7 @@ func (v Vector) DivideUp(divisor float64) Vector {
 	if divisor <= 0 {
 		return Vector{}
 	}
-	for i, amount := range v {
+	for i, amount := range &v {
 		if amount != 0 {
 			v[i] = saturate(math.Ceil(float64(amount) / divisor))
 		}

@@ -120,10 +120,10 @@ func (a *App) charge(label string, c *Container, sign int64) {
 }
 
 // App returns the app with a number, or nil.
-func (s *State) App(number uint32) *App { return s.apps.get(number) }
+func (s *State) App(number uint32) *App { return s.apps.Get(number) }
 
 // Apps lists the apps from a number on, in order of submission.
-func (s *State) Apps(first uint32) iter.Seq[*App] { return s.apps.from(first) }
+func (s *State) Apps(first uint32) iter.Seq[*App] { return s.apps.From(first) }
 
 func (s *State) appIn(number uint32, phases ...Phase) (*App, error) {
 	app := s.App(number)
@@ -148,7 +148,7 @@ func (s *State) addApp(spec *logpb.AppAdded) error {
 		app.Yarn = &logpb.YarnRecord{}
 	}
 	s.LastApp = max(s.LastApp, number)
-	s.apps.add(number, app)
+	s.apps.Add(number, app)
 	return nil
 }
 
@@ -256,6 +256,6 @@ func (s *State) forgetApp(number uint32) error {
 		return refuse("app %d cannot be forgotten", number)
 	}
 	s.remember(s.App(number).Totals())
-	s.apps.remove(number)
+	s.apps.Remove(number)
 	return nil
 }

@@ -11,14 +11,14 @@ import (
 // whatever can no longer change, such as specs and settled apps.
 func (s *State) Clone() *State {
 	c := *s
-	c.nodes = s.nodes.clone(func(node *Node) *Node {
+	c.nodes = s.nodes.Clone(func(node *Node) *Node {
 		own := *node
 		own.Reservations, own.Visits = slices.Clone(node.Reservations), slices.Clone(node.Visits)
 		return &own
 	})
 	c.nodeNumber, c.Warned, c.promised = maps.Clone(s.nodeNumber), maps.Clone(s.Warned), slices.Clone(s.promised)
 	c.forgotten = maps.Clone(s.forgotten)
-	c.apps = s.apps.clone((*App).clone)
+	c.apps = s.apps.Clone((*App).clone)
 	c.containers = s.containers.clone()
 	return &c
 }

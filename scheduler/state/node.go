@@ -80,13 +80,13 @@ func (n *Node) Place() string { return cmp.Or(n.Spec.GetManager().GetPlace(), n.
 func (n *Node) Containers() int { return int(n.containers.length) }
 
 // Node returns the node with a number, or nil.
-func (s *State) Node(number uint32) *Node { return s.nodes.get(number) }
+func (s *State) Node(number uint32) *Node { return s.nodes.Get(number) }
 
 // NodeNamed returns the node with a name, or nil.
 func (s *State) NodeNamed(name string) *Node { return s.Node(s.nodeNumber[name]) }
 
 // Nodes lists the nodes from a number on, in order.
-func (s *State) Nodes(first uint32) iter.Seq[*Node] { return s.nodes.from(first) }
+func (s *State) Nodes(first uint32) iter.Seq[*Node] { return s.nodes.From(first) }
 
 func (s *State) addNode(spec *logpb.NodeAdded) error {
 	node := s.Node(spec.GetNode())
@@ -95,7 +95,7 @@ func (s *State) addNode(spec *logpb.NodeAdded) error {
 	}
 	if node == nil {
 		node = &Node{Number: spec.GetNode(), Spec: spec, Kind: KindOf(spec)}
-		s.nodes.add(node.Number, node)
+		s.nodes.Add(node.Number, node)
 		s.nodeNumber[spec.GetName()] = node.Number
 		s.LastNode = node.Number
 	}
@@ -169,7 +169,7 @@ func (s *State) forgetNode(number uint32) error {
 	if node == nil || node.Running() || len(node.Visits) > 0 {
 		return refuse("node %d cannot be forgotten", number)
 	}
-	s.nodes.remove(number)
+	s.nodes.Remove(number)
 	delete(s.nodeNumber, node.Spec.GetName())
 	return nil
 }

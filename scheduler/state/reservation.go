@@ -64,7 +64,7 @@ func (s *State) placement(nodeNumber, appNumber, askNumber uint32) (*Node, *App,
 	if app.Kind() != node.Kind {
 		return nil, nil, nil, refuse("app %d does not run on the kind of node %d", appNumber, nodeNumber)
 	}
-	ask := app.asks[askNumber]
+	ask := app.Ask(askNumber)
 	if ask == nil || ask.Count == 0 {
 		return nil, nil, nil, refuse("ask %d of app %d is not outstanding", askNumber, appNumber)
 	}

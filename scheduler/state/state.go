@@ -14,6 +14,7 @@ import (
 	"capstan/proto/logpb"
 	"capstan/scheduler/ids"
 	"capstan/scheduler/resource"
+	"capstan/scheduler/table"
 )
 
 // ErrInvariant marks a record that was refused, and so changed nothing.
@@ -40,9 +41,9 @@ type State struct {
 	// Warned says when each container that is picked for preemption was first picked.
 	Warned map[ids.Container]int64
 
-	nodes      table[Node]
+	nodes      table.Of[Node]
 	nodeNumber map[string]uint32
-	apps       table[App]
+	apps       table.Of[App]
 	// promised holds, in order, the app numbers that were given out and are yet to be used.
 	promised []uint32
 	// forgotten keeps, by queue, what the apps that were forgotten added to the totals.

@@ -47,7 +47,7 @@ func (s *State) changeVisit(r *logpb.VisitChanged) error {
 		// Clones share it.
 		app = new(*app)
 		app.Yarn = proto.CloneOf(app.Yarn)
-		s.apps.replace(app.Number, app)
+		s.apps.Replace(app.Number, app)
 	}
 	if open {
 		app.Yarn.OpenVisits, app.Yarn.Logs = app.Yarn.OpenVisits-1, max(app.Yarn.Logs, r.GetLogs())

@@ -59,6 +59,7 @@ func runEngine(p *plan.Plan) (result plan.Result, err error) {
 		return e.books.Released - before, time.Since(began).Seconds()
 	}
 	runFor(p.WarmUpSeconds)
+	progress("measuring for %v s", p.Seconds)
 	result.Allocations, result.Seconds = runFor(p.Seconds)
 	result.Held, result.OverCommits, result.HeldMB = e.books.Granted-e.books.Released, e.books.OverCommits, e.books.HeldMB()
 	for node := range e.State().Nodes(0) {

@@ -1,4 +1,6 @@
-package state
+// Package table holds objects by a number that is never used twice, and lists them in that order.
+// Every allocation looks some up, and pages miss the processor's cache less often than a map.
+package table
 
 import (
 	"iter"
@@ -7,21 +9,22 @@ import (
 
 const pageSize = 1024
 
-// table holds objects by a number that is never used twice, and lists them in that order.
-// Every record looks some up, and pages miss the processor's cache less often than a map.
-type table[T any] struct {
+// Of is a table, whose zero value is empty.
+type Of[T any] struct {
 	pages []*[pageSize]*T
 	order []uint32
 }
 
-func (t *table[T]) get(number uint32) *T {
+// Get returns an object, or nil.
+func (t *Of[T]) Get(number uint32) *T {
 	if page := int(number / pageSize); page < len(t.pages) && t.pages[page] != nil {
 		return t.pages[page][number%pageSize]
 	}
 	return nil
 }
 
-func (t *table[T]) add(number uint32, item *T) {
+// Add takes a number that is not in the table.
+func (t *Of[T]) Add(number uint32, item *T) {
 	page := int(number / pageSize)
 	if page >= len(t.pages) {
 		t.pages = append(t.pages, make([]*[pageSize]*T, page+1-len(t.pages))...)
@@ -37,9 +40,11 @@ func (t *table[T]) add(number uint32, item *T) {
 	t.order = slices.Insert(t.order, at, number)
 }
 
-func (t *table[T]) replace(number uint32, item *T) { t.pages[number/pageSize][number%pageSize] = item }
+// Replace takes a number that is in the table.
+func (t *Of[T]) Replace(number uint32, item *T) { t.pages[number/pageSize][number%pageSize] = item }
 
-func (t *table[T]) remove(number uint32) {
+// Remove drops an object, if it is there.
+func (t *Of[T]) Remove(number uint32) {
 	i, known := slices.BinarySearch(t.order, number)
 	if !known {
 		return
@@ -52,20 +57,22 @@ func (t *table[T]) remove(number uint32) {
 	}
 }
 
-func (t *table[T]) from(first uint32) iter.Seq[*T] {
+// From lists the objects from a number on. The loop must neither add nor remove any.
+func (t *Of[T]) From(first uint32) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		start, _ := slices.BinarySearch(t.order, first)
 		for _, number := range t.order[start:] {
-			if !yield(t.get(number)) {
+			if !yield(t.Get(number)) {
 				return
 			}
 		}
 	}
 }
 
-func (t *table[T]) clone(copyOf func(*T) *T) (c table[T]) {
+// Clone returns a table of copies.
+func (t *Of[T]) Clone(copyOf func(*T) *T) (c Of[T]) {
 	for _, number := range t.order {
-		c.add(number, copyOf(t.get(number)))
+		c.Add(number, copyOf(t.Get(number)))
 	}
 	return c
 }
