@@ -64,7 +64,7 @@ var (
 		rm + "store.class":                      "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore",
 	}
 	tunedSettings = map[string]string{
-		"hadoop.zk.timeout-ms":                             "1000",
+		"hadoop.zk.timeout-ms":                             "2000",
 		"hadoop.zk.retry-interval-ms":                      "100",
 		rm + "work-preserving-recovery.scheduling-wait-ms": "0",
 		"yarn.client.failover-sleep-base-ms":               "50",
