@@ -25,6 +25,11 @@ func (s *Server) pass(ctx context.Context, c *call, request *apipb.GatewayCall) 
 			reply, err = s.serveGateway(ctx, route.Leader, request)
 			return err
 		}
+		if !request.GetMetered() {
+			reply, err = s.trunks.pass(ctx, route, request)
+			return lostLeader(err)
+		}
+		// These can be long, and must neither hold up heartbeats nor outlast their callers.
 		ctx, done := wire.Within(ctx, route.Valid)
 		defer done()
 		reply, err = apipb.NewGatewayClient(route.Remote).Pass(ctx, request)

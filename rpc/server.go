@@ -34,6 +34,7 @@ type Server struct {
 	replica Replica
 	logger  hclog.Logger
 	budgets budgets
+	trunks  trunks
 }
 
 // NewServer returns the API, behind credentials that must verify the caller's certificate.

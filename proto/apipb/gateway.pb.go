@@ -21,6 +21,127 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type NumberedCall struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Call          *GatewayCall           `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NumberedCall) Reset() {
+	*x = NumberedCall{}
+	mi := &file_apipb_gateway_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NumberedCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NumberedCall) ProtoMessage() {}
+
+func (x *NumberedCall) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_gateway_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NumberedCall.ProtoReflect.Descriptor instead.
+func (*NumberedCall) Descriptor() ([]byte, []int) {
+	return file_apipb_gateway_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *NumberedCall) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *NumberedCall) GetCall() *GatewayCall {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+type NumberedReply struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Reply  *GatewayReply          `protobuf:"bytes,2,opt,name=reply,proto3" json:"reply,omitempty"`
+	// The status with which Pass would have failed.
+	Code          uint32 `protobuf:"varint,3,opt,name=code,proto3" json:"code,omitempty"`
+	Error         []byte `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NumberedReply) Reset() {
+	*x = NumberedReply{}
+	mi := &file_apipb_gateway_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NumberedReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NumberedReply) ProtoMessage() {}
+
+func (x *NumberedReply) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_gateway_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NumberedReply.ProtoReflect.Descriptor instead.
+func (*NumberedReply) Descriptor() ([]byte, []int) {
+	return file_apipb_gateway_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *NumberedReply) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *NumberedReply) GetReply() *GatewayReply {
+	if x != nil {
+		return x.Reply
+	}
+	return nil
+}
+
+func (x *NumberedReply) GetCode() uint32 {
+	if x != nil {
+		return x.Code
+	}
+	return 0
+}
+
+func (x *NumberedReply) GetError() []byte {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
 type GatewayCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of one of Hadoop's protocols and of a method, or "http" and a request line such as "GET /jmx".
@@ -50,7 +171,7 @@ type GatewayCall struct {
 
 func (x *GatewayCall) Reset() {
 	*x = GatewayCall{}
-	mi := &file_apipb_gateway_proto_msgTypes[0]
+	mi := &file_apipb_gateway_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -62,7 +183,7 @@ func (x *GatewayCall) String() string {
 func (*GatewayCall) ProtoMessage() {}
 
 func (x *GatewayCall) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_gateway_proto_msgTypes[0]
+	mi := &file_apipb_gateway_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -75,7 +196,7 @@ func (x *GatewayCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GatewayCall.ProtoReflect.Descriptor instead.
 func (*GatewayCall) Descriptor() ([]byte, []int) {
-	return file_apipb_gateway_proto_rawDescGZIP(), []int{0}
+	return file_apipb_gateway_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *GatewayCall) GetProtocol() string {
@@ -190,7 +311,7 @@ type GatewayReply struct {
 
 func (x *GatewayReply) Reset() {
 	*x = GatewayReply{}
-	mi := &file_apipb_gateway_proto_msgTypes[1]
+	mi := &file_apipb_gateway_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -202,7 +323,7 @@ func (x *GatewayReply) String() string {
 func (*GatewayReply) ProtoMessage() {}
 
 func (x *GatewayReply) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_gateway_proto_msgTypes[1]
+	mi := &file_apipb_gateway_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -215,7 +336,7 @@ func (x *GatewayReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GatewayReply.ProtoReflect.Descriptor instead.
 func (*GatewayReply) Descriptor() ([]byte, []int) {
-	return file_apipb_gateway_proto_rawDescGZIP(), []int{1}
+	return file_apipb_gateway_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GatewayReply) GetBody() []byte {
@@ -251,7 +372,15 @@ var File_apipb_gateway_proto protoreflect.FileDescriptor
 const file_apipb_gateway_proto_rawDesc = "" +
 	"\n" +
 	"\x13apipb/gateway.proto\x12\n" +
-	"capstan.v1\"\xb3\x04\n" +
+	"capstan.v1\"S\n" +
+	"\fNumberedCall\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12+\n" +
+	"\x04call\x18\x02 \x01(\v2\x17.capstan.v1.GatewayCallR\x04call\"\x81\x01\n" +
+	"\rNumberedReply\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12.\n" +
+	"\x05reply\x18\x02 \x01(\v2\x18.capstan.v1.GatewayReplyR\x05reply\x12\x12\n" +
+	"\x04code\x18\x03 \x01(\rR\x04code\x12\x14\n" +
+	"\x05error\x18\x04 \x01(\fR\x05error\"\xb3\x04\n" +
 	"\vGatewayCall\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\tR\bprotocol\x12\x16\n" +
 	"\x06method\x18\x02 \x01(\tR\x06method\x12\x18\n" +
@@ -283,9 +412,10 @@ const file_apipb_gateway_proto_rawDesc = "" +
 	"\aheaders\x18\x04 \x03(\v2%.capstan.v1.GatewayReply.HeadersEntryR\aheaders\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012D\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\x89\x01\n" +
 	"\aGateway\x129\n" +
-	"\x04Pass\x12\x17.capstan.v1.GatewayCall\x1a\x18.capstan.v1.GatewayReplyB\x15Z\x13capstan/proto/apipbb\x06proto3"
+	"\x04Pass\x12\x17.capstan.v1.GatewayCall\x1a\x18.capstan.v1.GatewayReply\x12C\n" +
+	"\bPassMany\x12\x18.capstan.v1.NumberedCall\x1a\x19.capstan.v1.NumberedReply(\x010\x01B\x15Z\x13capstan/proto/apipbb\x06proto3"
 
 var (
 	file_apipb_gateway_proto_rawDescOnce sync.Once
@@ -299,25 +429,31 @@ func file_apipb_gateway_proto_rawDescGZIP() []byte {
 	return file_apipb_gateway_proto_rawDescData
 }
 
-var file_apipb_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_apipb_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_apipb_gateway_proto_goTypes = []any{
-	(*GatewayCall)(nil),  // 0: capstan.v1.GatewayCall
-	(*GatewayReply)(nil), // 1: capstan.v1.GatewayReply
-	nil,                  // 2: capstan.v1.GatewayCall.PropertiesEntry
-	nil,                  // 3: capstan.v1.GatewayCall.HeadersEntry
-	nil,                  // 4: capstan.v1.GatewayReply.HeadersEntry
+	(*NumberedCall)(nil),  // 0: capstan.v1.NumberedCall
+	(*NumberedReply)(nil), // 1: capstan.v1.NumberedReply
+	(*GatewayCall)(nil),   // 2: capstan.v1.GatewayCall
+	(*GatewayReply)(nil),  // 3: capstan.v1.GatewayReply
+	nil,                   // 4: capstan.v1.GatewayCall.PropertiesEntry
+	nil,                   // 5: capstan.v1.GatewayCall.HeadersEntry
+	nil,                   // 6: capstan.v1.GatewayReply.HeadersEntry
 }
 var file_apipb_gateway_proto_depIdxs = []int32{
-	2, // 0: capstan.v1.GatewayCall.properties:type_name -> capstan.v1.GatewayCall.PropertiesEntry
-	3, // 1: capstan.v1.GatewayCall.headers:type_name -> capstan.v1.GatewayCall.HeadersEntry
-	4, // 2: capstan.v1.GatewayReply.headers:type_name -> capstan.v1.GatewayReply.HeadersEntry
-	0, // 3: capstan.v1.Gateway.Pass:input_type -> capstan.v1.GatewayCall
-	1, // 4: capstan.v1.Gateway.Pass:output_type -> capstan.v1.GatewayReply
-	4, // [4:5] is the sub-list for method output_type
-	3, // [3:4] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 0: capstan.v1.NumberedCall.call:type_name -> capstan.v1.GatewayCall
+	3, // 1: capstan.v1.NumberedReply.reply:type_name -> capstan.v1.GatewayReply
+	4, // 2: capstan.v1.GatewayCall.properties:type_name -> capstan.v1.GatewayCall.PropertiesEntry
+	5, // 3: capstan.v1.GatewayCall.headers:type_name -> capstan.v1.GatewayCall.HeadersEntry
+	6, // 4: capstan.v1.GatewayReply.headers:type_name -> capstan.v1.GatewayReply.HeadersEntry
+	2, // 5: capstan.v1.Gateway.Pass:input_type -> capstan.v1.GatewayCall
+	0, // 6: capstan.v1.Gateway.PassMany:input_type -> capstan.v1.NumberedCall
+	3, // 7: capstan.v1.Gateway.Pass:output_type -> capstan.v1.GatewayReply
+	1, // 8: capstan.v1.Gateway.PassMany:output_type -> capstan.v1.NumberedReply
+	7, // [7:9] is the sub-list for method output_type
+	5, // [5:7] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_apipb_gateway_proto_init() }
@@ -331,7 +467,7 @@ func file_apipb_gateway_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_gateway_proto_rawDesc), len(file_apipb_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,7 +19,8 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Gateway_Pass_FullMethodName = "/capstan.v1.Gateway/Pass"
+	Gateway_Pass_FullMethodName     = "/capstan.v1.Gateway/Pass"
+	Gateway_PassMany_FullMethodName = "/capstan.v1.Gateway/PassMany"
 )
 
 // GatewayClient is the client API for Gateway service.
@@ -29,6 +30,8 @@ const (
 // Gateway takes the calls that come in on a replica's Hadoop ports to the leader. Only servers may call it.
 type GatewayClient interface {
 	Pass(ctx context.Context, in *GatewayCall, opts ...grpc.CallOption) (*GatewayReply, error)
+	// PassMany carries the calls of NodeManagers and masters, which are too many for a stream each. Replies come in any order.
+	PassMany(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[NumberedCall, NumberedReply], error)
 }
 
 type gatewayClient struct {
@@ -49,6 +52,19 @@ func (c *gatewayClient) Pass(ctx context.Context, in *GatewayCall, opts ...grpc.
 	return out, nil
 }
 
+func (c *gatewayClient) PassMany(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[NumberedCall, NumberedReply], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Gateway_ServiceDesc.Streams[0], Gateway_PassMany_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[NumberedCall, NumberedReply]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Gateway_PassManyClient = grpc.BidiStreamingClient[NumberedCall, NumberedReply]
+
 // GatewayServer is the server API for Gateway service.
 // All implementations must embed UnimplementedGatewayServer
 // for forward compatibility.
@@ -56,6 +72,8 @@ func (c *gatewayClient) Pass(ctx context.Context, in *GatewayCall, opts ...grpc.
 // Gateway takes the calls that come in on a replica's Hadoop ports to the leader. Only servers may call it.
 type GatewayServer interface {
 	Pass(context.Context, *GatewayCall) (*GatewayReply, error)
+	// PassMany carries the calls of NodeManagers and masters, which are too many for a stream each. Replies come in any order.
+	PassMany(grpc.BidiStreamingServer[NumberedCall, NumberedReply]) error
 	mustEmbedUnimplementedGatewayServer()
 }
 
@@ -68,6 +86,9 @@ type UnimplementedGatewayServer struct{}
 
 func (UnimplementedGatewayServer) Pass(context.Context, *GatewayCall) (*GatewayReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Pass not implemented")
+}
+func (UnimplementedGatewayServer) PassMany(grpc.BidiStreamingServer[NumberedCall, NumberedReply]) error {
+	return status.Error(codes.Unimplemented, "method PassMany not implemented")
 }
 func (UnimplementedGatewayServer) mustEmbedUnimplementedGatewayServer() {}
 func (UnimplementedGatewayServer) testEmbeddedByValue()                 {}
@@ -108,6 +129,13 @@ func _Gateway_Pass_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Gateway_PassMany_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(GatewayServer).PassMany(&grpc.GenericServerStream[NumberedCall, NumberedReply]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Gateway_PassManyServer = grpc.BidiStreamingServer[NumberedCall, NumberedReply]
+
 // Gateway_ServiceDesc is the grpc.ServiceDesc for Gateway service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -120,6 +148,13 @@ var Gateway_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Gateway_Pass_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "PassMany",
+			Handler:       _Gateway_PassMany_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "apipb/gateway.proto",
 }

@@ -17,8 +17,8 @@ import (
 const (
 	// MaxRequestBytes bounds each message that a server takes.
 	MaxRequestBytes = 16 << 20
-	// maxReplyBytes leaves room for the largest page that a server sends.
-	maxReplyBytes = 64 << 20
+	// MaxReplyBytes leaves room for the largest page that a server sends.
+	MaxReplyBytes = 64 << 20
 	// pingInterval is the shortest that gRPC allows. It only clears out dead connections; failover does not wait for it.
 	pingInterval = 10 * time.Second
 	// maxStreams bounds the calls in progress on one connection.
@@ -34,7 +34,7 @@ func Dial(address string, creds *pki.Credentials) (*grpc.ClientConn, error) {
 		grpc.WithTransportCredentials(renewing{credentials.NewTLS(creds.ClientTLS()), creds}),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingInterval, PermitWithoutStream: true}),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxReplyBytes)),
 		grpc.WithIdleTimeout(0),
 		grpc.WithNoProxy(),
 	)
