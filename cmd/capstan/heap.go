@@ -12,7 +12,7 @@ import (
 
 const (
 	// heapSlack is how much garbage may gather between two collections, as far as the percentages allow.
-	heapSlack                   = 128 << 20
+	heapSlack                   = 256 << 20
 	leastGrowth, greatestGrowth = 50, 400
 )
 

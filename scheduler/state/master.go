@@ -92,7 +92,10 @@ func (s *State) answerMaster(r *logpb.MasterAnswered) error {
 	if unacknowledged < 0 || int64(r.GetDelivered()) < unacknowledged || int(r.GetAcknowledged())+int(r.GetDelivered()) > len(app.Notices) {
 		return refuse("app %d does not have those notices", app.Number)
 	}
-	app.Answered, app.Notices = r, app.Notices[r.GetAcknowledged():]
+	if app.Answered = r; r.GetAcknowledged() > 0 {
+		// A mere slice of them would keep the acknowledged ones in memory.
+		app.Notices = slices.Clone(app.Notices[r.GetAcknowledged():])
+	}
 	if app.Yarn != nil {
 		app.Yarn.NodesSeen = max(app.Yarn.NodesSeen, r.GetNodesUntil())
 	}

@@ -23,13 +23,13 @@ const (
 
 func failoverSuite(ctx context.Context, s *session) error {
 	p := plan.Even("failover", 500, 2000, 100, slices.Repeat([]float64{1}, 100))
-	own := s.capstan().side(ctx, p, outages(p, either(s, 7, 21)))
+	own := s.capstan().side(ctx, p, outages(p, either(s, 15, 21)))
 	bare := &side{name: "raft", measure: func() ([]float64, error) {
 		dir, err := s.newDir()
 		if err != nil {
 			return nil, err
 		}
-		elections, err := peer.RaftElections(ctx, dir, either(s, 11, 21))
+		elections, err := peer.RaftElections(ctx, dir, either(s, 21, 41))
 		return milliseconds(elections...), err
 	}}
 	return s.compare("2000-apps", outage, 1, []*side{own}, bare,

@@ -54,9 +54,18 @@ func (r *replicas) revive(ctx context.Context) error {
 	return r.Start(ctx, serverName(r.called-1))
 }
 
+// liveBytes waits for the next collection, since the figure is that of the last one.
 func (r *replicas) liveBytes(ctx context.Context) (int64, error) {
-	leader, err := r.leader(ctx)
-	return leader.GetLiveBytes(), err
+	stale, err := r.leader(ctx)
+	if err != nil {
+		return 0, err
+	}
+	fresh := stale
+	err = plan.Await(ctx, "a garbage collection", func() (_ bool, err error) {
+		fresh, err = r.leader(ctx)
+		return fresh.GetLiveBytes() != stale.GetLiveBytes(), err
+	})
+	return fresh.GetLiveBytes(), err
 }
 
 func (s *session) hadoop(name, mode string, ha peer.HA) contender {

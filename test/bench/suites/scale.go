@@ -41,17 +41,8 @@ func scaleSuite(ctx context.Context, s *session) error {
 		s.hadoop("hadoop", "asynchronous", peer.None).side(ctx, p, grown))
 }
 
-// restingBytes is the least live heap of several looks, by which time every node has reported its containers as running.
+// restingBytes is the live heap, once every node has had time to report its containers as running.
 func restingBytes(ctx context.Context, m manager) (int64, error) {
-	least := int64(math.MaxInt64)
-	for look := range 5 {
-		wire.Pause(ctx, 3*time.Second)
-		bytes, err := m.liveBytes(ctx)
-		if err != nil {
-			return 0, err
-		} else if look > 1 {
-			least = min(least, bytes)
-		}
-	}
-	return least, nil
+	wire.Pause(ctx, 10*time.Second)
+	return m.liveBytes(ctx)
 }
