@@ -66,10 +66,11 @@ func timeKill(ctx context.Context, m manager, grants <-chan yarnload.Grant) (tim
 		return 0, err
 	}
 	wire.Pause(ctx, time.Second+rand.N(200*time.Millisecond))
-	killed := time.Now()
 	if err := kill(); err != nil {
 		return 0, err
 	}
+	// Not before, since killing a ResourceManager begins with asking which one is active.
+	killed := time.Now()
 	for timeUp := time.After(plan.Patience); ; {
 		select {
 		case grant := <-grants:
