@@ -46,13 +46,13 @@ func stepOf(record *logpb.Record) (_ step, plain bool) {
 	switch kind := record.GetKind().(type) {
 	case *logpb.Record_ContainerAllocated:
 		r := kind.ContainerAllocated
-		return step{uint64(r.GetLocality())<<kindBits | allocated, uint64(r.GetApp()), uint64(r.GetAsk()), uint64(r.GetNode())}, true
+		return step{uint64(r.GetLocality())<<kindBits + allocated, uint64(r.GetApp()), uint64(r.GetAsk()), uint64(r.GetNode())}, true
 	case *logpb.Record_ContainerStarted:
 		id := kind.ContainerStarted.GetId()
 		return step{started, uint64(id.GetApp()), uint64(id.GetAttempt()), id.GetSequence()}, kind.ContainerStarted.GetCommand() == nil
 	case *logpb.Record_ContainerEnded:
 		r := kind.ContainerEnded
-		return step{uint64(r.GetOutcome())<<kindBits | ended, uint64(r.GetApp()), uint64(r.GetAttempt()), r.GetSequence()},
+		return step{uint64(r.GetOutcome())<<kindBits + ended, uint64(r.GetApp()), uint64(r.GetAttempt()), r.GetSequence()},
 			r.GetExitStatus() == 0 && r.GetDiagnostics() == "" && !r.GetAskAgain()
 	default:
 		return step{}, false

@@ -59,7 +59,7 @@ func TestATrunkOpensAgainAfterABreakAndGivesEachCallerItsOwnAnswer(t *testing.T)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 
 	var lines trunks
 	route := Route{Remote: conn, Valid: t.Context()}

@@ -32,7 +32,7 @@ type Cluster struct {
 	addresses [len(site.AddressKeys)][]string
 	// A call that has been turned away twice or more pauses for about Sleep, doubled each time up to SleepCap. Slept counts such calls.
 	Sleep, SleepCap time.Duration
-	Slept atomic.Int64
+	Slept           atomic.Int64
 }
 
 // Read finds the ResourceManagers of a configuration folder.
