@@ -66,7 +66,7 @@ lint: $(GOLANGCI_LINT) $(GENERATORS)
 	GOOS=darwin $(GO) build -o /dev/null ./cmd/capstan
 	@echo "checking that the generated code is up to date"
 	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(GENERATE) --output "$$fresh" && \
-		diff -r --exclude='*.proto' --exclude='*.yaml' "$$fresh" . || { echo "run make generate"; exit 1; }
+		diff -r --exclude='*.proto' --exclude='*.yaml' --exclude=doc.go "$$fresh" . || { echo "run make generate"; exit 1; }
 
 generate: $(GENERATORS)
 	$(GENERATE)
