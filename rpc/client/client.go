@@ -101,10 +101,11 @@ func (c *Client) Close() {
 
 // Invoke makes a unary call, and repeats it until some replica gives an answer or the time is up.
 func (c *Client) Invoke(caller context.Context, method string, request, reply any, options ...grpc.CallOption) error {
-	limit := c.options.Timeout
+	var wait time.Duration
 	if waiting, ok := request.(interface{ GetWaitMs() uint32 }); ok {
-		limit += time.Duration(waiting.GetWaitMs()) * time.Millisecond
+		wait = time.Duration(waiting.GetWaitMs()) * time.Millisecond
 	}
+	limit, waitEnds := c.options.Timeout+wait, time.Now().Add(wait)
 	ctx, cancel := context.WithTimeout(caller, limit)
 	defer cancel()
 	for {
@@ -113,6 +114,10 @@ func (c *Client) Invoke(caller context.Context, method string, request, reply an
 			return c.explain(caller, err)
 		}
 		request = withRequestID(request, c.clusterNow(target.replica).Add(min(limit+idMargin, longestID)))
+		if wait > 0 {
+			// Were each repeat to wait in full, a few elections would use up the time.
+			request = with(request.(proto.Message), "wait_ms", protoreflect.ValueOfUint32(uint32(max(time.Until(waitEnds).Round(time.Millisecond), 0).Milliseconds())))
+		}
 		attempt, done := wire.Within(ctx, target.ctx)
 		err = target.conn.Invoke(attempt, method, request, reply, options...)
 		done()
@@ -148,8 +153,13 @@ func withRequestID(request any, expires time.Time) any {
 		return request
 	}
 	id := &apipb.RequestId{Id: []byte(rand.Text()), Expires: expires.UnixMilli()}
-	own := proto.Clone(write).ProtoReflect()
-	own.Set(own.Descriptor().Fields().ByName("request_id"), protoreflect.ValueOfMessage(id.ProtoReflect()))
+	return with(write, "request_id", protoreflect.ValueOfMessage(id.ProtoReflect()))
+}
+
+// with returns a copy of a request, with one field set.
+func with(request proto.Message, field protoreflect.Name, value protoreflect.Value) proto.Message {
+	own := proto.Clone(request).ProtoReflect()
+	own.Set(own.Descriptor().Fields().ByName(field), value)
 	return own.Interface()
 }
 

@@ -43,6 +43,15 @@ func (l *loneLeader) KillApp(_ context.Context, request *apipb.KillAppRequest) (
 	return &apipb.App{}, nil
 }
 
+// ListRuns loses its leadership at the end of every wait.
+func (l *loneLeader) ListRuns(ctx context.Context, request *apipb.ListRunsRequest) (*apipb.ListRunsResponse, error) {
+	if request.WaitMs > 0 {
+		wire.Pause(ctx, time.Duration(request.WaitMs)*time.Millisecond)
+		return nil, status.Error(codes.Unavailable, "not leading")
+	}
+	return &apipb.ListRunsResponse{}, nil
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -86,6 +95,14 @@ func TestRequestIDsFollowTheClustersClock(t *testing.T) {
 			_, err := c.KillApp(t.Context(), &apipb.KillAppRequest{})
 			return err == nil
 		})
+	}
+}
+
+func TestARepeatedCallWaitsOnlyForWhatIsLeftOfItsWait(t *testing.T) {
+	authority := must(pki.NewAuthority())
+	request := &apipb.ListRunsRequest{WaitMs: 300}
+	if _, err := dial(t, authority, startLeader(t, authority).address).ListRuns(t.Context(), request); err != nil || request.WaitMs != 300 {
+		t.Fatalf("got %v, and the caller's request is now %v", err, request)
 	}
 }
 
