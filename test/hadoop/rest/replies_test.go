@@ -26,6 +26,8 @@ func configuration(calculator string) stock.Config {
 		stock.YarnSite: {
 			"yarn.node-labels.enabled": "true", "yarn.cluster.max-application-priority": "10",
 			"yarn.scheduler.maximum-allocation-mb": "8192", "yarn.scheduler.maximum-allocation-vcores": "4",
+			// For this long after its start, Hadoop does not lower the maximum allocation to the largest node.
+			"yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms": "0",
 		},
 	}
 }
