@@ -110,7 +110,7 @@ func (r *replica) awaitCatchingUp(ctx context.Context, l rpc.Leader, m member) (
 	if err != nil {
 		return false, err
 	}
-	waiting, cancel := mostOf(ctx)
+	waiting, cancel := mostOf(ctx, digestLimit)
 	defer cancel()
 	own, ownErr := r.Digest(waiting, index)
 	theirs, theirErr := ask(r, m.hostPort, digestAt(waiting, index))

@@ -105,7 +105,7 @@ func describe(ctx context.Context, request *apipb.DescribeRequest) func(apipb.Pe
 
 // describeAll counts a member as unreachable if another server answers at its address, or if it is shut out.
 func (r *replica) describeAll(ctx context.Context) []answer[*apipb.DescribeResponse] {
-	ctx, cancel := context.WithTimeout(ctx, describeLimit)
+	ctx, cancel := mostOf(ctx, describeLimit)
 	defer cancel()
 	answers := askAll(r,
 		func() (*apipb.DescribeResponse, error) { return r.Describe(nil), nil },

@@ -122,7 +122,7 @@ func (r *replica) Digest(ctx context.Context, index uint64) (string, error) {
 
 // Verify implements rpc.Replica.
 func (r *replica) Verify(ctx context.Context, l rpc.Leader) (*apipb.VerifyResponse, error) {
-	waiting, cancel := mostOf(ctx)
+	waiting, cancel := mostOf(ctx, digestLimit)
 	defer cancel()
 	for round := 1; ; round++ {
 		index, err := l.Checkpoint(ctx)
@@ -147,8 +147,7 @@ func digestAt(ctx context.Context, index uint64) func(apipb.PeersClient) (string
 }
 
 // mostOf leaves some of a caller's time, to tell them who did not answer.
-func mostOf(ctx context.Context) (context.Context, context.CancelFunc) {
-	limit := digestLimit
+func mostOf(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	if deadline, set := ctx.Deadline(); set {
 		limit = min(limit, time.Until(deadline)*3/4)
 	}
