@@ -51,6 +51,8 @@ type Options struct {
 	// HTTPListen, if set, serves /livez and /readyz in plain HTTP.
 	HTTPListen string
 
+	Console ConsoleOptions
+
 	// Site opens the Hadoop ports. Nil leaves them closed.
 	Site *site.Site
 

@@ -109,6 +109,10 @@ func (r *replica) start(parts *closers) (err error) {
 			return err
 		}
 	}
+	console, err := r.bindConsole(parts)
+	if err != nil {
+		return err
+	}
 	ports, err := r.bindHadoop(parts)
 	if err != nil {
 		return err
@@ -141,6 +145,7 @@ func (r *replica) start(parts *closers) (err error) {
 	})
 	workers.Go(func() { r.halt(r.api.Serve(listener)) })
 	r.serveHadoop(ports, workers.Go)
+	r.serveConsole(console, workers.Go)
 	workers.Go(r.followRaft)
 	workers.Go(r.lead)
 	workers.Go(r.meetPeers)

@@ -43,6 +43,8 @@ func rootCommand() *cobra.Command {
 		configCommand(),
 		raftCommand(),
 		snapshotCommand(),
+		uiCommand(),
+		debugCommand(),
 		devCommand(),
 		simCommand(),
 		benchCommand(),

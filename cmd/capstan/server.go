@@ -39,7 +39,8 @@ func serverCommand() *cobra.Command {
 	flags.BoolVar(&options.Join, "join", false, "if the data directory is new, wait for 'capstan raft add' instead of forming a cluster")
 	flags.Var(addressFlag(&options.GossipListen, ""), "gossip-listen", "the address for gossip, TCP and UDP (default port "+serverGossipPort+" on the host of --listen)")
 	flags.Var(addressFlag(&options.GossipAdvertise, ""), "gossip-advertise", "where others reach this replica's gossip (default --gossip-listen, or for a wildcard its host in --peers)")
-	flags.Var(addressFlag(&options.HTTPListen, ""), "http-listen", "an address for /livez and /readyz, in plain HTTP (default none)")
+	addMonitoringFlags(cmd, &options)
+	completeConsole := addConsoleFlags(cmd, &options)
 	seedPath := flags.String("config", "", "the `path` of a new cluster's capacity-scheduler.xml, or of a Hadoop configuration folder")
 	flags.Var(durationFlag(&options.ElectionTimeout, cluster.DefaultElectionTimeout.String()), "election-timeout", "the leader's silence after which another is elected")
 	flags.Var(countFlag(&options.SnapshotEntries, fmt.Sprint(cluster.DefaultSnapshotEntries), 1, math.MaxInt32), "snapshot-entries", "how many log entries prompt a snapshot")
@@ -63,6 +64,9 @@ func serverCommand() *cobra.Command {
 		go options.Credentials.Follow(ctx, options.Logger)
 		go paceCollector(ctx)
 		defaultGossip(&options)
+		if err := completeConsole(); err != nil {
+			return err
+		}
 		if err := yarn.loadSite(&options, *seedPath); err != nil {
 			return err
 		}

@@ -1,0 +1,7 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func debugCommand() *cobra.Command {
+	return &cobra.Command{Use: "debug", Hidden: true}
+}
