@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/proto"
 
 	"capstan/cluster/durable"
 	"capstan/cluster/store"
@@ -126,7 +127,7 @@ func writeFixture(t *testing.T, fixture string) {
 	c.must(store.Replace(options.DataDir, "s1", func(stored *store.Store) error {
 		c.must(writeFirstSnapshot(stored, &fsm.Backup{Image: draft, Index: 2}, "127.0.0.1:7400"))
 		for index := range uint64(20) {
-			c.must(stored.Log.StoreLog(&raft.Log{Index: 3 + index, Term: 1, Data: must(fsm.Encode(play(40)))}))
+			c.must(stored.Log.StoreLog(&raft.Log{Index: 3 + index, Term: 1, Data: must(proto.Marshal(play(40)))}))
 		}
 		return nil
 	}))

@@ -12,6 +12,7 @@ import (
 
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
+	"capstan/scheduler/packing"
 )
 
 const hidden = "(hidden)"
@@ -37,7 +38,7 @@ func Describe(entry *raft.Log) (lines []string, err error) {
 		}
 		return nil
 	})
-	for record := range unpacked(batch) {
+	for record := range packing.Unpacked(batch.GetRecords()) {
 		lines = append(lines, prototext.MarshalOptions{}.Format(record))
 	}
 	for _, receipt := range batch.GetReceipts() {

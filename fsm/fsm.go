@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"capstan/proto/logpb"
+	"capstan/scheduler/packing"
 )
 
 // ErrNoCheckpoint means that a replica has passed an index without keeping its state, as when it caught up by snapshot.
@@ -92,7 +93,7 @@ func decode(entry *raft.Log, newest uint32) (*logpb.Batch, error) {
 		return nil, err
 	}
 	// A replica that knows the record would apply it, so passing over it would make them differ.
-	if slices.ContainsFunc(batch.GetRecords(), func(record *logpb.Record) bool { return !readable(record) }) {
+	if slices.ContainsFunc(batch.GetRecords(), func(record *logpb.Record) bool { return !packing.Readable(record) }) {
 		return nil, fmt.Errorf("%w: log entry %d has a kind of record that this binary does not know; run a newer capstan", ErrUnreadable, entry.Index)
 	}
 	return batch, nil

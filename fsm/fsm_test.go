@@ -31,7 +31,7 @@ func newFSM(t *testing.T) *FSM {
 }
 
 func entry(index, term uint64, batch *logpb.Batch) *raft.Log {
-	return &raft.Log{Index: index, Term: term, Data: must(Encode(proto.CloneOf(batch)))}
+	return &raft.Log{Index: index, Term: term, Data: must(proto.Marshal(batch))}
 }
 
 func digest(f *FSM) string { return must(f.Clone().Digest()) }
@@ -252,5 +252,14 @@ func TestDigestWaitsForItsCheckpoint(t *testing.T) {
 	}
 	if _, err := f.Digest(context.Background(), 3); !errors.Is(err, ErrNoCheckpoint) {
 		t.Errorf("an index without a checkpoint gave %v", err)
+	}
+}
+
+func TestStepsThatAreCutShortOrOfAnUnknownKindAreUnreadable(t *testing.T) {
+	for _, words := range [][]uint64{{0, 1, 1}, {3, 1, 1, 1}} {
+		record := &logpb.Record{Kind: &logpb.Record_ContainerSteps{ContainerSteps: &logpb.ContainerSteps{Words: words}}}
+		if _, err := decode(&raft.Log{Data: must(proto.Marshal(&logpb.Batch{Format: Format, Records: []*logpb.Record{record}}))}, Format); !errors.Is(err, ErrUnreadable) {
+			t.Errorf("%v gave %v", words, err)
+		}
 	}
 }

@@ -51,7 +51,7 @@ func checkSurvives(t *testing.T, image *Image) {
 
 func FuzzEntry(f *testing.F) {
 	for seed := range uint64(6) {
-		f.Add(must(Encode(played(f, seed))))
+		f.Add(must(proto.Marshal(played(f, seed))))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var batch *logpb.Batch

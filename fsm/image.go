@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"capstan/proto/logpb"
+	"capstan/scheduler/packing"
 	"capstan/scheduler/state"
 )
 
@@ -62,7 +63,7 @@ func (im *Image) Apply(batch *logpb.Batch, term uint64) error {
 	im.Format = max(im.Format, batch.GetFormat())
 	// Every replica refuses the same records, so going on keeps them alike, where stopping would end them all.
 	var firstRefusal error
-	for record := range unpacked(batch) {
+	for record := range packing.Unpacked(batch.GetRecords()) {
 		if err := im.State.Apply(record); err != nil && firstRefusal == nil {
 			firstRefusal = err
 		}

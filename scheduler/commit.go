@@ -118,11 +118,7 @@ func (s *Scheduler) allocate(n *node, a *app, ask *state.Ask, locality logpb.Loc
 	} else if len(n.Reservations) > 0 {
 		s.restartStarvation(a, ask.Number)
 	}
-	r := &frequent[logpb.Record_ContainerAllocated, logpb.ContainerAllocated]{
-		body: logpb.ContainerAllocated{Node: n.Number, App: a.Number, Ask: ask.Number, Locality: locality},
-	}
-	r.record.Kind, r.kind.ContainerAllocated = &r.kind, &r.body
-	s.emit(&r.record)
+	s.emit(s.scratch.Allocated(a.Number, ask.Number, n.Number, locality))
 	id := ids.Container{App: a.Number, Attempt: a.Attempt, Sequence: a.LastContainer}
 	if a.IsJob() {
 		s.orders = append(s.orders, jobLaunch(a.App, ask, n.Number, id, int32(a.History.Len()-1)))

@@ -93,12 +93,7 @@ func (s *Scheduler) endContainer(c *state.Container, outcome modelpb.RunState, s
 	if again && ask.Count == 0 {
 		s.restartMissing(a, ask.Number)
 	}
-	r := &frequent[logpb.Record_ContainerEnded, logpb.ContainerEnded]{body: logpb.ContainerEnded{
-		App: c.ID.App, Attempt: c.ID.Attempt, Sequence: c.ID.Sequence,
-		Outcome: outcome, ExitStatus: status, Diagnostics: Clip(diagnostics, maxDiagnostics[n.Kind]), AskAgain: again,
-	}}
-	r.record.Kind, r.kind.ContainerEnded = &r.kind, &r.body
-	s.emit(&r.record)
+	s.emit(s.scratch.Ended(c.ID, outcome, status, Clip(diagnostics, maxDiagnostics[n.Kind]), again))
 	if again {
 		// The ask has its places back too.
 		a.reopened = true

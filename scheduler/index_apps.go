@@ -122,7 +122,7 @@ func (s *Scheduler) trackApp(a *state.App) *app {
 func (s *Scheduler) touchApp(a *app) {
 	mark(&s.staleApps, a, &a.stale)
 	if a.drain != s.drains {
-		a.drain, s.output.Changed = s.drains, append(s.output.Changed, a.Number)
+		a.drain, s.changed = s.drains, append(s.changed, a.Number)
 	}
 }
 

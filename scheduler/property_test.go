@@ -13,6 +13,7 @@ import (
 	"capstan/proto/logpb"
 	"capstan/scheduler"
 	"capstan/scheduler/ids"
+	"capstan/scheduler/packing"
 	. "capstan/scheduler/schedulertest"
 	"capstan/scheduler/state"
 )
@@ -159,7 +160,7 @@ func TestPreemptionKillsOnlyForAnAskThatStartsAndComesToRest(t *testing.T) {
 			w.Drain()
 			w.Live(time.Second)
 			var killed, held, started int
-			for _, record := range w.Drain().Records {
+			for record := range packing.Unpacked(w.Drain().Records) {
 				if record.GetContainerStopping().GetPreempted() {
 					killed++
 				} else if record.GetNodeReserved().GetHold() {

@@ -21,6 +21,7 @@ import (
 	"capstan/proto/modelpb"
 	"capstan/scheduler/config"
 	"capstan/scheduler/ids"
+	"capstan/scheduler/packing"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
@@ -56,16 +57,18 @@ type Scheduler struct {
 	contacts map[uint32]*contact
 	errands  []Errand
 
-	output Output
-	orders []Order
-	notes  []string
+	decided packing.List
+	scratch *packing.Scratch
+	changed []uint32
+	orders  []Order
+	notes   []string
 	// drains counts the calls of Drain, to list each changed app only once in an Output.
 	drains uint64
 }
 
 // Output is what the scheduler has decided since the last Drain.
 type Output struct {
-	// Records must reach the log together and in order.
+	// Records are packed, and must reach the log together and in order.
 	Records []*logpb.Record
 	// Changed lists the apps that the records touch.
 	Changed []uint32
@@ -106,7 +109,7 @@ func New(draft *state.State, seed config.Properties, now int64) (*Scheduler, err
 
 func newScheduler(draft *state.State, now int64) *Scheduler {
 	now = max(now, draft.Now)
-	s := &Scheduler{state: draft, now: now, began: now, drains: 1, lastUsed: map[string]int64{}, contacts: map[uint32]*contact{}}
+	s := &Scheduler{state: draft, now: now, began: now, drains: 1, scratch: packing.NewScratch(), lastUsed: map[string]int64{}, contacts: map[uint32]*contact{}}
 	for app := range draft.Apps(0) {
 		if app.Settled() {
 			s.history[app.Kind()].add(app)
@@ -131,13 +134,16 @@ func (s *Scheduler) Advance(now int64) { s.now = max(s.now, now) }
 func (s *Scheduler) Now() int64 { return s.now }
 
 // Undrained returns the records that Drain would, for reading.
-func (s *Scheduler) Undrained() []*logpb.Record { return s.output.Records }
+func (s *Scheduler) Undrained() []*logpb.Record { return s.decided.Records }
+
+// Decided counts those records as if they were not packed.
+func (s *Scheduler) Decided() int { return s.decided.Length }
 
 // Drain hands over the records made so far.
 func (s *Scheduler) Drain() Output {
 	s.Settle()
-	out := s.output
-	s.output = Output{Records: make([]*logpb.Record, 0, len(out.Records))}
+	out := Output{Records: s.decided.Records, Changed: s.changed}
+	s.decided, s.changed = s.decided.Next(), make([]uint32, 0, len(s.changed))
 	s.drains++
 	return out
 }
@@ -163,13 +169,6 @@ func (s *Scheduler) StampClock() {
 	}
 }
 
-// frequent holds the three parts of a record in one allocation.
-type frequent[Kind, Body any] struct {
-	record logpb.Record
-	kind   Kind
-	body   Body
-}
-
 // emit applies a decision to the draft, and keeps it for the log.
 func (s *Scheduler) emit(record *logpb.Record) {
 	s.StampClock()
@@ -181,7 +180,7 @@ func (s *Scheduler) apply(record *logpb.Record) {
 		// Policy is stricter than the invariants, so this is a bug, and the draft must not be used further.
 		panic(fmt.Errorf("scheduler decided on %v: %w", record, err))
 	}
-	s.output.Records = append(s.output.Records, record)
+	s.decided.Add(record)
 }
 
 func (s *Scheduler) note(format string, args ...any) {

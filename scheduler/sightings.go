@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"capstan/proto/logpb"
 	"capstan/scheduler/ids"
 	"capstan/scheduler/state"
 )
@@ -76,7 +75,7 @@ func (s *Scheduler) sighted(n *state.Node, id ids.Stamped) *state.Container {
 }
 
 func (s *Scheduler) markStarted(c *state.Container) {
-	s.emit(&logpb.Record{Kind: &logpb.Record_ContainerStarted{ContainerStarted: &logpb.ContainerStarted{Id: c.ID.Proto()}}})
+	s.emit(s.scratch.Started(c.ID))
 	s.touchApp(s.apps.Get(c.ID.App))
 }
 

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/proto"
 
-	"capstan/fsm"
 	"capstan/proto/logpb"
 	"capstan/rpc"
 )
@@ -102,7 +102,7 @@ func (l *Leader) ship() {
 				return
 			}
 		}
-		entry, err := fsm.Encode(b.entry)
+		entry, err := proto.Marshal(b.entry)
 		if err != nil {
 			l.stop(err)
 			return

@@ -150,7 +150,7 @@ func (l *Leader) change(work func(*scheduler.Scheduler)) (joined *batch) {
 	l.routeOrders()
 	l.steerThreads()
 	b := l.open
-	if records := len(s.Undrained()); records >= batchRecords || b.bytes >= batchBytes {
+	if records := s.Decided(); records >= batchRecords || b.bytes >= batchBytes {
 		l.seal()
 	} else if records > 0 || len(b.parcels) > 0 || s.HasErrands() {
 		l.want(b)

@@ -8,7 +8,7 @@ import (
 func TestAPageCanChangeNothing(t *testing.T) {
 	f := newFixture(t)
 	id, _ := f.master("")
-	before := len(f.Undrained())
+	before := f.Decided()
 	for pattern := range routes {
 		if !strings.HasPrefix(pattern, "PUT ") && !strings.HasPrefix(pattern, "POST ") {
 			continue
@@ -28,7 +28,7 @@ func TestAPageCanChangeNothing(t *testing.T) {
 	if f.send("OPTIONS "+api+"/apps", "", "Origin", "http://evil.test").is(403).header.Get("Access-Control-Allow-Origin") != "" {
 		t.Error("a preflight is granted")
 	}
-	if len(f.Undrained()) != before {
+	if f.Decided() != before {
 		t.Error("something was logged")
 	}
 }
@@ -36,13 +36,13 @@ func TestAPageCanChangeNothing(t *testing.T) {
 func TestReadsChangeNothing(t *testing.T) {
 	f := newFixture(t)
 	id, _ := f.master("")
-	before := len(f.Undrained())
+	before := f.Decided()
 	for pattern := range routes {
 		if _, path, isPath := strings.Cut(pattern, " "); isPath {
 			f.send("GET "+strings.Replace(path, "{app}", id, 1)+"?state=KILLED", `{"state":"KILLED"}`, "X-HTTP-Method-Override", "PUT")
 		}
 	}
-	if len(f.Undrained()) != before {
+	if f.Decided() != before {
 		t.Error("something was logged")
 	}
 }

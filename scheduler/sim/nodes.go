@@ -51,9 +51,9 @@ func (w *world) rackOf(host string) string {
 
 func (w *world) heartbeat() {
 	for _, number := range w.nodes {
-		before := len(w.Undrained())
+		before := w.Decided()
 		w.UpdateNode(number)
-		if w.decisions += len(w.Undrained()) - before; w.decisions > maxDecisions {
+		if w.decisions += w.Decided() - before; w.decisions > maxDecisions {
 			break
 		}
 	}
