@@ -13,6 +13,7 @@ import (
 
 	"capstan/proto/logpb"
 	"capstan/scheduler/fuzztest"
+	"capstan/scheduler/packing"
 	"capstan/scheduler/schedulertest"
 	"capstan/scheduler/state"
 )
@@ -91,7 +92,12 @@ func workloads(f *testing.F) func(uint8) []*logpb.Record {
 		batches = append(batches, played(f, uint64(seed)))
 		f.Add(seed, []byte{})
 	}
-	return func(seed uint8) []*logpb.Record { return proto.CloneOf(batches[int(seed)%len(batches)]).Records }
+	return func(seed uint8) (records []*logpb.Record) {
+		for record := range packing.Unpacked(batches[int(seed)%len(batches)].Records) {
+			records = append(records, proto.CloneOf(record))
+		}
+		return records
+	}
 }
 
 func FuzzRecords(f *testing.F) {

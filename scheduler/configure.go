@@ -57,6 +57,7 @@ func (s *Scheduler) addTypes(amounts resource.Amounts) error {
 	}
 	for _, name := range unknown {
 		s.emit(&logpb.Record{Kind: &logpb.Record_ResourceTypeAdded{ResourceTypeAdded: name}})
+		s.calc.Types = len(s.state.Types)
 	}
 	return nil
 }

@@ -178,5 +178,5 @@ func (s *Scheduler) orderLaunch(c *state.Container) {
 }
 
 func jobLaunch(a *state.App, ask *state.Ask, node uint32, id ids.Container, run int32) Order {
-	return Order{Node: node, ID: id, App: a.Spec, Size: &ask.Size, Command: a.Spec.GetJob().GetCommand(), Task: a.History.At(run).Task}
+	return Order{Node: node, ID: id, App: a.Spec, Size: &ask.Size, Command: a.Command, Task: a.History.At(run).Task}
 }

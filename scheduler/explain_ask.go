@@ -112,7 +112,7 @@ func (s *Scheduler) explainLimits(c *claim, ask *state.Ask, _ census) (Explanati
 	leaf, q := h.leaf, h.leaf.queue
 	arithmetic := fmt.Sprintf("the queue is shared among %d users who ask, with a minimum-user-limit-percent of %v", leaf.askers().users, q.MinimumUserLimit)
 	setting := "minimum-user-limit-percent"
-	if most := s.calc.Up(s.userCap(leaf, own)); s.calc.Compare(&total, &leaf.userLimit[own], &most) >= 0 {
+	if most := s.calc.Up(leaf.userCap); s.calc.Compare(&total, &leaf.userLimit[own], &most) >= 0 {
 		arithmetic, setting = fmt.Sprintf("the guarantee of %s × user-limit-factor %v", s.counted(leaf.guarantee), q.UserLimitFactor), "user-limit-factor"
 	}
 	if h.user.weight != 1 {

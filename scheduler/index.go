@@ -58,7 +58,7 @@ func (s *Scheduler) rebuild(cfg *config.Config) {
 	}
 	s.config = cfg
 	step, _ := s.state.Types.Vector(cfg.MinimumAllocation)
-	s.calc = resource.Calculator{Dominant: cfg.Dominant, Step: step}
+	s.calc = resource.Calculator{Dominant: cfg.Dominant, Step: step, Types: len(s.state.Types)}
 	for position, settings := range cfg.Queues {
 		q := &queue{Queue: settings, position: position, users: map[userKey]*user{}, members: map[*app]struct{}{}}
 		if settings.Parent != nil {

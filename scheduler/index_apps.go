@@ -14,20 +14,23 @@ type app struct {
 	queue  *queue
 	user   *user
 	claims []*claim
-	memory
 
+	// rank orders the apps of a leaf: by usage if it is fair, and otherwise by priority.
+	rank  float64
+	drain uint64
+	// priority is the one under which it is listed as waiting.
+	priority int32
 	// The index counts the app as these say.
 	unfinished, asking bool
 	phase              state.Phase
-	// rank orders the apps of a leaf: by usage if it is fair, and otherwise by priority.
-	rank float64
-	// priority is the one under which it is listed as waiting.
-	priority int32
-
 	// reopened says that an ask may now fit on nodes where nothing did.
 	reopened bool
 	stale    bool
-	drain    uint64
+
+	// Nearly every app has one claim, which is kept here so that the two reach the processor's cache together.
+	claimRoom [1]*claim
+	first     claim
+	memory
 }
 
 // memory is what this leader knows of an app beyond the log.
@@ -75,28 +78,36 @@ type user struct {
 type holder struct {
 	user *user
 	leaf *share
-	// used includes reserved and leaving.
-	used, reserved, leaving resource.Vector
-	mastersUsed             resource.Vector
 	// part is the user's dominant share of the partition, in fixed point so that sums do not drift.
 	part int64
 	// asking counts the user's listed claims.
-	asking [passes]int
+	asking [passes]int32
+	// weighted says that the user's weight is not 1.
+	weighted bool
+	// used includes reserved and leaving.
+	used, reserved, leaving resource.Vector
+	mastersUsed             resource.Vector
 }
 
 const partUnit = 1 << 48
 
 // claim is one app in one leaf's share.
 type claim struct {
-	app    *app
-	holder *holder
-	// used includes reserved and leaving.
-	used, reserved, leaving resource.Vector
-	pending                 int64
-	listed                  [passes]bool
-	// rank and number repeat the app's, so that ordering follows no pointer.
+	// rank and number repeat the app's, and label the partition's, so that ordering and finding follow no pointer.
 	rank   float64
 	number uint32
+	listed [passes]bool
+	// unusual says that something is reserved or leaving.
+	unusual bool
+	holder  *holder
+	// onlySize is set if the app has just one ask, and that is for this partition.
+	onlySize *resource.Vector
+	app      *app
+	label    string
+	// pending is what the queues count of wanted.
+	pending, wanted int64
+	// used includes reserved and leaving.
+	used, reserved, leaving resource.Vector
 }
 
 func (c *claim) before(other *claim) bool {
@@ -128,7 +139,7 @@ func (s *Scheduler) touchApp(a *app) {
 
 func (a *app) claimIn(label string) *claim {
 	for _, c := range a.claims {
-		if c.holder.leaf.partition.label == label {
+		if c.label == label {
 			return c
 		}
 	}
@@ -137,10 +148,17 @@ func (a *app) claimIn(label string) *claim {
 
 func (s *Scheduler) claimOf(a *app, label string) *claim {
 	c := a.claimIn(label)
-	if c == nil {
-		c = &claim{app: a, holder: a.user.holderOf(s.shareOf(a.queue, s.partitionOf(a.user.kind, label))), number: a.Number}
-		a.claims = append(a.claims, c)
+	if c != nil {
+		return c
 	}
+	if c = &a.first; a.claims == nil {
+		a.claims = a.claimRoom[:0]
+	} else {
+		c = &claim{}
+	}
+	p := s.partitionOf(a.user.kind, label)
+	c.app, c.number, c.label, c.holder = a, a.Number, p.label, a.user.holderOf(s.shareOf(a.queue, p))
+	a.claims = append(a.claims, c)
 	return c
 }
 
@@ -150,7 +168,7 @@ func (u *user) holderOf(leaf *share) *holder {
 			return h
 		}
 	}
-	h := &holder{user: u, leaf: leaf}
+	h := &holder{user: u, leaf: leaf, weighted: u.weight != 1}
 	u.holders, leaf.holders = append(u.holders, h), append(leaf.holders, h)
 	return h
 }

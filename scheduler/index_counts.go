@@ -25,13 +25,15 @@ func (s *Scheduler) recount(a *app) {
 		allocated += a.Usage[i].Allocated[resource.Memory]
 	}
 	for _, c := range a.claims {
-		c.setPending(0)
+		c.wanted, c.onlySize = 0, nil
 	}
 	var unlabelled bool
 	if a.asking {
 		for _, ask := range a.Outstanding {
 			c := s.claimOf(a, ask.Label)
-			c.setPending(c.pending + int64(ask.Count))
+			if c.wanted += int64(ask.Count); len(a.Outstanding) == 1 {
+				c.onlySize = &ask.Size
+			}
 			demand = min(demand+min(ask.Size[resource.Memory], math.MaxInt32)*int64(ask.Count), resource.Unlimited)
 			unlabelled = unlabelled || ask.Label == ""
 		}
@@ -50,6 +52,7 @@ func (s *Scheduler) recount(a *app) {
 		a.rank = float64(allocated)
 	}
 	for _, c := range a.claims {
+		c.countPending()
 		s.listClaim(c, [passes]bool{own: c.pending > 0, borrowed: unlabelled && c.holder.leaf.partition.lends})
 	}
 	a.reopened = false
@@ -124,27 +127,29 @@ func toggle(flag *bool, value bool) int {
 }
 
 func (s *Scheduler) charge(c *claim, usage *state.Usage) {
-	used := usage.Allocated
-	used.Accumulate(&usage.Reserved, 1)
-	h := c.holder
-	h.leaf.spread(&c.reserved, &usage.Reserved, &h.reserved, func(sh *share) *resource.Vector { return &sh.reserved })
-	h.leaf.spread(&c.leaving, &usage.Leaving, &h.leaving, func(sh *share) *resource.Vector { return &sh.leaving })
-	if used == c.used {
+	h, used := c.holder, &usage.Allocated
+	if unusual := !usage.Reserved.IsZero() || !usage.Leaving.IsZero(); unusual || c.unusual {
+		c.unusual, used = unusual, new(used.Add(usage.Reserved))
+		h.leaf.spread(&c.reserved, &usage.Reserved, &h.reserved, func(sh *share) *resource.Vector { return &sh.reserved })
+		h.leaf.spread(&c.leaving, &usage.Leaving, &h.leaving, func(sh *share) *resource.Vector { return &sh.leaving })
+	}
+	var more resource.Vector
+	if more.SetDifference(used, &c.used); more.IsZero() {
 		return
 	}
+	c.used.Accumulate(&more, 1)
+	h.used.Accumulate(&more, 1)
 	if h.user.askingApps > 0 {
-		h.leaf.askersUsed.Accumulate(&used, 1)
-		h.leaf.askersUsed.Accumulate(&c.used, -1)
+		h.leaf.askersUsed.Accumulate(&more, 1)
 	}
-	h.leaf.spread(&c.used, &used, &h.used, func(sh *share) *resource.Vector { return &sh.used })
+	for sh := h.leaf; sh != nil; sh = sh.parent {
+		sh.used.Accumulate(&more, 1)
+	}
 	s.reweigh(h)
 }
 
 // spread sets one of a claim's amounts, and carries the difference into its holder's and every queue's total.
 func (sh *share) spread(counted, actual, ofHolder *resource.Vector, totalOf func(*share) *resource.Vector) {
-	if *counted == *actual {
-		return
-	}
 	more := actual.Sub(*counted)
 	*counted = *actual
 	for ofHolder.Accumulate(&more, 1); sh != nil; sh = sh.parent {
@@ -159,21 +164,28 @@ func (s *Scheduler) reweigh(h *holder) {
 	h.part = part
 }
 
-func (c *claim) setPending(pending int64) {
-	for sh := c.holder.leaf; sh != nil; sh = sh.parent {
-		sh.pending += pending - c.pending
+func (c *claim) countPending() {
+	for sh := c.holder.leaf; sh != nil && c.wanted != c.pending; sh = sh.parent {
+		sh.pending += c.wanted - c.pending
 	}
-	c.pending = pending
+	c.pending = c.wanted
 }
 
 // listClaim ranks a claim anew in its leaf, for each pass in which it wants something.
 func (s *Scheduler) listClaim(c *claim, wants [passes]bool) {
 	leaf := c.holder.leaf
+	leaf.latest = c.holder
 	s.touchLeaf(leaf)
 	if c.app.reopened {
 		leaf.partition.opened = s.nextVersion()
 	}
 	if c.listed == wants && c.rank == c.app.rank {
+		return
+	}
+	if c.listed == wants && wants == onlyOwn {
+		at, risen := leaf.claims[own].find(c), c.app.rank > c.rank
+		c.rank = c.app.rank
+		leaf.claims[own].move(at, risen)
 		return
 	}
 	for pass, listed := range c.listed {
@@ -184,7 +196,7 @@ func (s *Scheduler) listClaim(c *claim, wants [passes]bool) {
 	c.rank = c.app.rank
 	for pass, wanted := range wants {
 		step := toggle(&c.listed[pass], wanted)
-		if c.holder.asking[pass] += step; step > 0 {
+		if c.holder.asking[pass] += int32(step); step > 0 {
 			leaf.partition.opened = s.nextVersion()
 		}
 		if wanted {

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"capstan/scheduler/config"
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
@@ -16,6 +18,8 @@ const (
 	borrowed
 	passes
 )
+
+var onlyOwn = [passes]bool{own: true}
 
 // queue holds what a queue has across partitions.
 type queue struct {
@@ -49,43 +53,51 @@ type askers struct {
 func (sh *share) askers() askers { return sh.queue.askers[sh.partition.kind] }
 
 // share is one queue in one partition.
+// What each allocation reads comes first, so that it fills few of the processor's cache lines.
 type share struct {
-	queue     *queue
-	partition *partition
-	parent    *share
-
-	accessible bool
-	guarantee  resource.Vector
-	maximum    resource.Vector
-	// capacity is its fraction of the partition, and minimum its configured memory in absolute mode.
-	capacity float32
-	minimum  int64
-	// yardstick is the part of the partition against which usage is ranked.
-	yardstick float64
-
-	// used includes reserved, and leaving, the room of containers that are stopping.
-	used, reserved, leaving resource.Vector
-	// pending counts the containers that active apps have asked for under this label.
-	pending int64
-
 	// rank is what the parent has ordered it by.
 	rank shareRank
 	// listed says that it has demand which its own limits allow, and so is among its parent's children.
-	listed   [passes]bool
-	children [passes]ordered[*share]
+	listed                    [passes]bool
+	accessible, isLeaf, stale bool
+	// resized says that more of the rank than its load may have changed.
+	resized bool
+	// yardstick is the part of the partition against which usage is ranked.
+	yardstick float64
+	// pending counts the containers that active apps have asked for under this label.
+	pending int64
 
-	// The rest applies to leaves only.
+	queue     *queue
+	partition *partition
+	parent    *share
+	children  [passes]ordered[*share]
+	maximum   resource.Vector
+	// used includes reserved, and leaving, the room of containers that are stopping.
+	used, reserved resource.Vector
 
+	leafShare
+
+	guarantee, leaving resource.Vector
+	// capacity is its fraction of the partition, and minimum its configured memory in absolute mode.
+	capacity float32
+	minimum  int64
+}
+
+// leafShare is what only a leaf's share uses.
+type leafShare struct {
 	claims  [passes]ordered[*claim]
 	holders []*holder
-	// askersUsed is the usage of the queue's asking users.
-	askersUsed resource.Vector
+	// latest is the holder that changed last.
+	latest *holder
 	// holdersPart sums the holders' parts.
 	holdersPart int64
+	// askersUsed is the usage of the queue's asking users.
+	askersUsed resource.Vector
+	// floor is the guarantee, or one allocation if that is more. userCap is the most that user-limit-factor lets one user have.
+	floor, userCap resource.Vector
 	// userLimit is for a user of weight 1.
 	userLimit   [passes]resource.Vector
 	mastersUsed resource.Vector
-	stale       bool
 }
 
 // shareRank holds all that the order of siblings depends on, so that a comparison follows no pointer.
@@ -155,7 +167,7 @@ func (q *queue) shareIn(p *partition) *share {
 
 // newShare returns a queue's unused share of a partition, which is not part of the index.
 func (s *Scheduler) newShare(q *queue, p *partition, parent *share, due config.Entitlement) *share {
-	sh := &share{queue: q, partition: p, parent: parent, accessible: q.Accessible(p.label) && (parent == nil || parent.accessible)}
+	sh := &share{queue: q, partition: p, parent: parent, isLeaf: q.Leaf(), accessible: q.Accessible(p.label) && (parent == nil || parent.accessible)}
 	s.size(sh, due)
 	return sh
 }
@@ -175,11 +187,23 @@ func (s *Scheduler) shareOf(q *queue, p *partition) *share {
 // size takes in what a share is entitled to at the partition's present size.
 func (s *Scheduler) size(sh *share, due config.Entitlement) {
 	total := &sh.partition.total
-	sh.guarantee, sh.maximum = due.Guarantee, s.roundLimit(sh.partition, due.Maximum)
+	sh.guarantee, sh.maximum = due.Guarantee, due.Maximum
+	s.roundLimit(sh.partition, &sh.maximum)
 	sh.capacity, sh.minimum = due.Capacity, due.Minimum[resource.Memory]
-	sh.yardstick = 1
-	if guarantee := s.calc.Larger(total, sh.guarantee, s.calc.Step); sh.capacity > 0 && !total.IsZero() {
-		sh.yardstick = s.calc.Share(total, &guarantee)
+	sh.floor, sh.yardstick, sh.userCap = *s.calc.Larger(total, &sh.guarantee, &s.calc.Step), 1, sh.maximum
+	if sh.capacity > 0 && !total.IsZero() {
+		sh.yardstick = s.calc.Share(total, &sh.floor)
+	}
+	if factor := sh.queue.UserLimitFactor; factor != -1 && !sh.guarantee.IsZero() {
+		sh.userCap = sh.floor.Scale(float64(factor))
+	}
+	sh.resized = true
+}
+
+func (sh *share) rankAt(load float32) shareRank {
+	return shareRank{
+		load: load, capacity: sh.capacity, minimum: sh.minimum,
+		priority: sh.queue.rankedPriority(), position: int32(sh.queue.position), accessible: sh.accessible,
 	}
 }
 
@@ -191,7 +215,7 @@ func (s *Scheduler) refreshLeaf(leaf *share) {
 	var wants [passes]bool
 	for pass := range passes {
 		if len(leaf.claims[pass]) > 0 {
-			leaf.userLimit[pass] = s.userLimit(leaf, pass)
+			s.setUserLimit(&leaf.userLimit[pass], leaf, pass)
 			wants[pass] = s.anyUserMayGrow(leaf, pass)
 		}
 	}
@@ -204,32 +228,41 @@ func (s *Scheduler) refreshLeaf(leaf *share) {
 }
 
 func (s *Scheduler) anyUserMayGrow(leaf *share, pass pass) bool {
-	for _, h := range leaf.holders {
-		if h.asking[pass] > 0 && s.withinUserLimit(h, pass, s.tradable(&h.reserved)) {
-			return true
-		}
-	}
-	return false
+	mayGrow := func(h *holder) bool { return h.asking[pass] > 0 && s.withinUserLimit(h, pass, s.tradable(&h.reserved)) }
+	// The latest is in the processor's cache. If it has left, it asks for nothing.
+	return mayGrow(leaf.latest) || slices.ContainsFunc(leaf.holders, mayGrow)
 }
 
 // relist ranks a share anew among its siblings, or sets it aside if it can take nothing.
 func (s *Scheduler) relist(sh *share, wants [passes]bool) {
-	for pass, listed := range sh.listed {
-		if listed && sh.parent != nil {
-			sh.parent.children[pass].remove(sh)
-		}
-	}
-	sh.rank = shareRank{
-		load: s.load(sh, &sh.used), capacity: sh.capacity, minimum: sh.minimum,
-		priority: sh.queue.rankedPriority(), position: int32(sh.queue.position), accessible: sh.accessible,
-	}
 	for pass := range passes {
-		listed := wants[pass] && (sh.accessible || pass == borrowed) && !s.full(sh, sh.ceiling(pass), &sh.reserved)
-		if listed && !sh.listed[pass] {
+		wants[pass] = wants[pass] && (sh.accessible || pass == borrowed) && !s.full(sh, sh.ceiling(pass), &sh.reserved)
+		if wants[pass] && !sh.listed[pass] {
 			sh.partition.opened = s.nextVersion()
 		}
-		if sh.listed[pass] = listed; listed && sh.parent != nil {
-			sh.parent.children[pass].insert(sh)
+	}
+	if sh.parent == nil {
+		sh.listed = wants
+		return
+	}
+	siblings, load := &sh.parent.children, s.load(sh, &sh.used)
+	if wants == onlyOwn && sh.listed == wants && !sh.resized {
+		if load != sh.rank.load {
+			at, risen := siblings[own].find(sh), load > sh.rank.load
+			sh.rank.load = load
+			siblings[own].move(at, risen)
+		}
+		return
+	}
+	for pass, listed := range sh.listed {
+		if listed {
+			siblings[pass].remove(sh)
+		}
+	}
+	sh.rank, sh.listed, sh.resized = sh.rankAt(load), wants, false
+	for pass, listed := range sh.listed {
+		if listed {
+			siblings[pass].insert(sh)
 		}
 	}
 }

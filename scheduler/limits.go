@@ -8,13 +8,12 @@ var nothing resource.Vector
 
 // roundLimit rounds a limit down to whole allocations. A limit that is all of
 // the partition stays, so that a task may be as large as an oddly sized node.
-func (s *Scheduler) roundLimit(p *partition, limit resource.Vector) resource.Vector {
-	for i, step := range &s.calc.Step {
-		if step > 1 && limit[i] != p.total[i] {
-			limit[i] -= limit[i] % step
+func (s *Scheduler) roundLimit(p *partition, limit *resource.Vector) {
+	for i := range s.calc.Width() {
+		if limit[i] != p.total[i] {
+			limit[i] = s.calc.Floor(i, limit[i])
 		}
 	}
-	return limit
 }
 
 // ceiling is the most that a queue may use, whatever its siblings do.
@@ -25,12 +24,14 @@ func (sh *share) ceiling(pass pass) *resource.Vector {
 	return &sh.maximum
 }
 
-// handDown returns a child's limit, given what its parent has spare. Unlike
+// handDown turns what a parent has spare into a child's limit. Unlike
 // Hadoop it takes the minimum of each resource, as the check of a commit does.
-func (s *Scheduler) handDown(child *share, pass pass, spare *resource.Vector) resource.Vector {
-	limit := child.used
-	limit.Accumulate(spare, 1)
-	return s.roundLimit(child.partition, limit.Min(*child.ceiling(pass)))
+func (s *Scheduler) handDown(child *share, pass pass, spare *resource.Vector) {
+	ceiling := child.ceiling(pass)
+	for i := range s.calc.Width() {
+		spare[i] = min(spare[i]+child.used[i], ceiling[i])
+	}
+	s.roundLimit(child.partition, spare)
 }
 
 // currentLimit is the most that a queue may use, given what the others use now.
@@ -38,8 +39,9 @@ func (s *Scheduler) currentLimit(sh *share) resource.Vector {
 	if sh.parent == nil {
 		return sh.maximum
 	}
-	spare := s.currentLimit(sh.parent).Sub(sh.parent.used)
-	return s.handDown(sh, own, &spare)
+	limit := s.currentLimit(sh.parent).Sub(sh.parent.used)
+	s.handDown(sh, own, &limit)
+	return limit
 }
 
 // tradable returns the part of some reservations that may be given up for room elsewhere.
@@ -57,7 +59,7 @@ func (s *Scheduler) full(sh *share, limit, reserved *resource.Vector) bool {
 
 // compareWithout ranks some usage, less what would be given up, against a limit.
 func (s *Scheduler) compareWithout(p *partition, used, released, limit *resource.Vector) int {
-	if !released.IsZero() {
+	if released != &nothing && !released.IsZero() {
 		used = new(used.Sub(*released))
 	}
 	return s.calc.Compare(&p.fleet.total, used, limit)
@@ -67,7 +69,7 @@ func (s *Scheduler) compareWithout(p *partition, used, released, limit *resource
 // giving something up. The new one is not counted, so it may exceed the limit.
 func (s *Scheduler) withinUserLimit(h *holder, pass pass, released *resource.Vector) bool {
 	limit := &h.leaf.userLimit[pass]
-	if h.user.weight != 1 {
+	if h.weighted {
 		limit = new(s.weighted(h.user, *limit))
 	}
 	return s.compareWithout(h.leaf.partition, &h.used, released, limit) <= 0
@@ -81,43 +83,53 @@ func (s *Scheduler) weighted(u *user, limit resource.Vector) resource.Vector {
 	return s.calc.Down(limit.Scale(u.weight))
 }
 
-// userLimit is Hadoop's formula: an even split among the asking users, but no
+func (s *Scheduler) userLimit(leaf *share, pass pass) (limit resource.Vector) {
+	s.setUserLimit(&limit, leaf, pass)
+	return limit
+}
+
+// setUserLimit is Hadoop's formula: an even split among the asking users, but no
 // less than minimum-user-limit-percent and no more than user-limit-factor allows.
-func (s *Scheduler) userLimit(leaf *share, pass pass) resource.Vector {
-	weight := leaf.askers().weight
-	if leaf.askers().users == 0 {
-		weight = 1
+// It works in place, since it runs for every container.
+func (s *Scheduler) setUserLimit(limit *resource.Vector, leaf *share, pass pass) {
+	askers := leaf.askers()
+	if askers.users == 0 {
+		askers.weight = 1
 	}
-	return s.boundUserLimit(leaf, pass, leaf.askersUsed.Add(s.calc.Step).DivideUp(weight), s.currentCapacity(leaf))
+	for i := range s.calc.Width() {
+		limit[i] = resource.DivideUp(leaf.askersUsed[i]+s.calc.Step[i], askers.weight)
+	}
+	var current resource.Vector
+	s.setCurrentCapacity(&current, leaf)
+	s.boundUserLimit(limit, leaf, pass, &current)
 }
 
-// currentCapacity is what a leaf's users share: its guarantee, or once that is used a little more than they have.
-func (s *Scheduler) currentCapacity(leaf *share) resource.Vector {
+// setCurrentCapacity finds what a leaf's users share: its guarantee, or once that is used a little more than they have.
+func (s *Scheduler) setCurrentCapacity(current *resource.Vector, leaf *share) {
 	calc, total := &s.calc, &leaf.partition.total
-	guarantee, consumed := calc.Larger(total, leaf.guarantee, calc.Step), leaf.used
 	if calc.Dominant {
-		consumed = calc.ScaleUp(*total, float64(leaf.holdersPart)/partUnit)
+		calc.SetScaledUp(current, total, float64(leaf.holdersPart)/partUnit)
 	} else {
-		consumed = calc.Up(consumed)
+		calc.SetUp(current, &leaf.used)
 	}
-	if calc.Compare(total, &consumed, &guarantee) < 0 {
-		return guarantee
+	if calc.Compare(total, current, &leaf.floor) < 0 {
+		*current = leaf.floor
+	} else {
+		current.Accumulate(&calc.Step, 1)
 	}
-	return consumed.Add(calc.Step)
 }
 
-func (s *Scheduler) boundUserLimit(leaf *share, pass pass, fair, current resource.Vector) resource.Vector {
-	calc, q, total := &s.calc, leaf.queue, &leaf.partition.total
-	least := current.Scale(float64(q.MinimumUserLimit)).DivideUp(100)
-	return calc.Up(calc.Smaller(total, calc.Larger(total, fair, least), s.userCap(leaf, pass)))
-}
-
-// userCap is the most that user-limit-factor lets one user have.
-func (s *Scheduler) userCap(leaf *share, pass pass) resource.Vector {
-	if factor := leaf.queue.UserLimitFactor; pass == own && factor != -1 && !leaf.guarantee.IsZero() {
-		return s.calc.Larger(&leaf.partition.total, leaf.guarantee, s.calc.Step).Scale(float64(factor))
+// boundUserLimit turns an even split into the limit.
+func (s *Scheduler) boundUserLimit(fair *resource.Vector, leaf *share, pass pass, current *resource.Vector) {
+	calc, total, most := &s.calc, &leaf.partition.total, &leaf.userCap
+	if pass == borrowed {
+		most = total
 	}
-	return *leaf.ceiling(pass)
+	var least resource.Vector
+	for i := range calc.Width() {
+		least[i] = resource.DivideUp(resource.Scale(current[i], float64(leaf.queue.MinimumUserLimit)), 100)
+	}
+	calc.SetUp(fair, calc.Smaller(total, calc.Larger(total, fair, &least), most))
 }
 
 // masterLimit is how much of a leaf's share its masters may take.
@@ -154,7 +166,7 @@ func (s *Scheduler) userMasterLimit(h *holder, limits masterLimits) resource.Vec
 		even := max(q.MinimumUserLimit/100, 1/float32(max(limits.users, 1)))
 		factor = float32(factor*min(1, float32(even*float32(h.user.weight)))) * q.UserLimitFactor
 	}
-	return s.calc.Smaller(&p.fleet.total, limits.queue, s.calc.ScaleUp(h.leaf.guarantee, float64(factor)))
+	return *s.calc.Smaller(&p.fleet.total, &limits.queue, new(s.calc.ScaleUp(h.leaf.guarantee, float64(factor))))
 }
 
 // masterObstacle returns the AM limit that a master of some size would exceed, if any.

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// ranked is an item with a total order. Its rank must not change while it is in an ordered set.
+// ranked is an item with a total order. Its rank may change in an ordered set only between find and move.
 type ranked[T any] interface {
 	comparable
 	before(other T) bool
@@ -31,13 +31,34 @@ func (o *ordered[T]) insert(item T) { *o = slices.Insert(*o, o.position(item), i
 
 const scanLength = 128
 
-func (o *ordered[T]) remove(item T) {
+// find returns the position of a member.
+func (o ordered[T]) find(item T) int {
 	// Looking for the pointer touches no item. What is served is near the front.
-	at := slices.Index((*o)[:min(len(*o), scanLength)], item)
-	if at < 0 {
-		at = o.position(item)
+	if at := slices.Index(o[:min(len(o), scanLength)], item); at >= 0 {
+		return at
 	}
+	return o.position(item)
+}
+
+func (o *ordered[T]) remove(item T) {
+	at := o.find(item)
 	*o = slices.Delete(*o, at, at+1)
+}
+
+// move puts the item at a position where it belongs, now that its rank has risen or fallen.
+func (o ordered[T]) move(at int, risen bool) {
+	item, to := o[at], at
+	if after := o[at+1:]; !risen {
+		to = o[:at].position(item)
+		copy(o[to+1:], o[to:at])
+	} else if len(after) > 0 {
+		// Among equals, the one that was served goes to the end.
+		if to += len(after); !after[len(after)-1].before(item) {
+			to = at + after[:len(after)-1].position(item)
+		}
+		copy(o[at:], after[:to-at])
+	}
+	o[to] = item
 }
 
 // set adds an item that is not a member, or removes one that is.

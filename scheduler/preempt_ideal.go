@@ -67,11 +67,11 @@ func (v *survey) above(a, b resource.Vector) bool {
 }
 
 func (v *survey) smaller(a, b resource.Vector) resource.Vector {
-	return v.calc.Smaller(&v.partition.total, a, b)
+	return *v.calc.Smaller(&v.partition.total, &a, &b)
 }
 
 func (v *survey) larger(a, b resource.Vector) resource.Vector {
-	return v.calc.Larger(&v.partition.total, a, b)
+	return *v.calc.Larger(&v.partition.total, &a, &b)
 }
 
 // measure fills in usage and demand, from the leaves up.
@@ -107,8 +107,10 @@ func (v *survey) measureDemand(leaf *standing) {
 	for sh := leaf.share; sh.parent != nil; sh = sh.parent {
 		due = due.Max(sh.guarantee.Sub(sh.used))
 	}
-	fair, current := leaf.askersUsed.Add(due).DivideUp(leaf.askers().weight), v.currentCapacity(leaf.share).Max(leaf.used.Add(due))
-	leaf.userLimit = v.boundUserLimit(leaf.share, own, fair, current)
+	var current resource.Vector
+	v.setCurrentCapacity(&current, leaf.share)
+	leaf.userLimit = leaf.askersUsed.Add(due).DivideUp(leaf.askers().weight)
+	v.boundUserLimit(&leaf.userLimit, leaf.share, own, new(current.Max(leaf.used.Add(due))))
 	type demand struct{ all, unreserved resource.Vector }
 	byHolder := map[*holder]demand{}
 	for _, c := range leaf.claims[own] {

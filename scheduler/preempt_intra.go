@@ -64,8 +64,10 @@ func (r *round) deal(v *survey, leaf *standing, books *books) ([]*dealt, map[*ho
 			weights += u.weight
 		}
 	}
-	current := r.currentCapacity(leaf.share)
-	limit := r.boundUserLimit(leaf.share, own, current.DivideUp(weights), current)
+	var current resource.Vector
+	r.setCurrentCapacity(&current, leaf.share)
+	limit := current.DivideUp(weights)
+	r.boundUserLimit(&limit, leaf.share, own, &current)
 
 	var apps []*dealt
 	limits, left := map[*holder]resource.Vector{}, map[*holder]resource.Vector{}

@@ -39,6 +39,9 @@ type search struct {
 	pass       pass
 	// turn, unless it is zero, lets a queue go first that the order would not.
 	turn turn
+	// hasty passes over apps that are too large for the only candidate, and skimped says that it has. That
+	// finds the same request, but leaves the fields below incomplete.
+	hasty, skimped bool
 
 	request Request
 	// limited says that a queue or user limit was met, so that any change of usage may matter.
@@ -104,7 +107,7 @@ func (v *search) run() bool {
 
 // descend looks for a request below a queue. It adds to withheld the room of leaves whose next ask is too large.
 func (v *search) descend(sh *share, limit, withheld *resource.Vector) bool {
-	if sh.queue.Leaf() {
+	if sh.isLeaf {
 		return v.serveLeaf(sh, limit, withheld)
 	}
 	if v.full(sh, limit, &sh.reserved) {
@@ -115,12 +118,14 @@ func (v *search) descend(sh *share, limit, withheld *resource.Vector) bool {
 	children := sh.children[v.pass]
 	first := v.turn.firstOf(children)
 	for i := range children {
-		child := children[(first+i)%len(children)]
-		spare := *limit
-		if spare.Accumulate(&sh.used, -1); v.pass == own {
-			spare.Accumulate(&blocked, -1)
+		if i += first; i >= len(children) {
+			i -= len(children)
 		}
-		if childLimit := v.handDown(child, v.pass, &spare); v.descend(child, &childLimit, &blocked) {
+		childLimit := *limit
+		if childLimit.Accumulate(&sh.used, -1); v.pass == own && !blocked.IsZero() {
+			childLimit.Accumulate(&blocked, -1)
+		}
+		if v.handDown(children[i], v.pass, &childLimit); v.descend(children[i], &childLimit, &blocked) {
 			return true
 		}
 	}
@@ -136,6 +141,10 @@ func (v *search) serveLeaf(leaf *share, limit, withheld *resource.Vector) bool {
 		if atLimit && v.full(leaf, limit, &c.reserved) {
 			v.limited = true
 			break
+		}
+		if v.hasty && c.onlySize != nil && !c.onlySize.FitsIn(&v.candidates[0].Capacity) && v.fitsUnder(leaf, &left, c.onlySize, &nothing) {
+			v.skimped = true
+			continue
 		}
 		if c.holder == refused && c.reserved.IsZero() {
 			continue

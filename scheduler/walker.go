@@ -156,10 +156,10 @@ func (w *Walker) visit(s *Scheduler, at int, now int64) (request Request, propos
 	if learnt, ok := w.lessons[p]; ok && n != nil && n.open && learnt.current(p) && !learnt.needs.metBy(n) {
 		return request, false, false
 	}
-	v := search{Scheduler: s, now: now, partition: p, retryAt: Never, turn: w.turn(s, now)}
-	if proposed = v.visit(n); !proposed && v.turn != (turn{}) {
-		// Only a search in the true order may be remembered as a miss.
-		v.turn = turn{}
+	v := search{Scheduler: s, now: now, partition: p, retryAt: Never, turn: w.turn(s, now), hasty: n != nil}
+	if proposed = v.visit(n); !proposed && (v.turn != turn{} || v.skimped) {
+		// Only a whole search in the true order may be remembered as a miss.
+		v.turn, v.hasty = turn{}, false
 		proposed = v.visit(n)
 	}
 	if !proposed {
@@ -215,7 +215,7 @@ func (s *Scheduler) allocateOn(n *node) {
 	caps := s.config.PerHeartbeat
 	for containers, offSwitch := 0, 0; containers < caps.Containers && offSwitch < caps.OffSwitch; {
 		s.Settle()
-		v := search{Scheduler: s, now: s.now, partition: n.partition}
+		v := search{Scheduler: s, now: s.now, partition: n.partition, hasty: true}
 		if !v.visitNode(n) {
 			return
 		}

@@ -99,7 +99,7 @@ func (d *divider) divideLegacy(parent *Queue, above *share) {
 			}
 		}
 		if part.most != nil {
-			e.Maximum = d.calc.Smaller(&d.total, d.vector(part.most), limit)
+			e.Maximum = *d.calc.Smaller(&d.total, new(d.vector(part.most)), &limit)
 		}
 		e.Capacity = d.ratio(&e.Guarantee, &whole.Guarantee) * whole.Capacity
 		*reach = d.ratio(&e.Maximum, &whole.Maximum) * d.reach[parent.index]

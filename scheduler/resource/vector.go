@@ -84,12 +84,24 @@ func (v Vector) Max(w Vector) Vector {
 	return v
 }
 
-// Scale multiplies each amount and drops the fraction.
+// SetDifference sets v to a - b.
+func (v *Vector) SetDifference(a, b *Vector) {
+	v[0], v[1], v[2], v[3] = a[0]-b[0], a[1]-b[1], a[2]-b[2], a[3]-b[3]
+	v[4], v[5], v[6], v[7] = a[4]-b[4], a[5]-b[5], a[6]-b[6], a[7]-b[7]
+}
+
+// Scale multiplies an amount and drops the fraction.
+func Scale(amount int64, factor float64) int64 {
+	if amount == 0 {
+		return 0
+	}
+	return saturate(float64(amount) * factor)
+}
+
+// Scale scales each amount.
 func (v Vector) Scale(factor float64) Vector {
 	for i := range v {
-		if v[i] != 0 {
-			v[i] = saturate(float64(v[i]) * factor)
-		}
+		v[i] = Scale(v[i], factor)
 	}
 	return v
 }
@@ -100,13 +112,15 @@ func (v *Vector) FitsIn(room *Vector) bool {
 	for i := range v {
 		if v[i] > room[i] && v[i] > 0 {
 			return false
+		} else if i == VCores && v[2]|v[3]|v[4]|v[5]|v[6]|v[7] == 0 {
+			break
 		}
 	}
 	return true
 }
 
 // IsZero reports whether v holds nothing.
-func (v Vector) IsZero() bool { return v[0]|v[1]|v[2]|v[3]|v[4]|v[5]|v[6]|v[7] == 0 }
+func (v *Vector) IsZero() bool { return v[0]|v[1]|v[2]|v[3]|v[4]|v[5]|v[6]|v[7] == 0 }
 
 // Unlimited is more than any cluster has of any resource, yet safe to add to and round.
 const Unlimited = 1 << 60
@@ -119,15 +133,18 @@ func saturate(amount float64) int64 {
 	return int64(amount)
 }
 
-// DivideUp divides each amount, and rounds up. As in Hadoop, dividing by zero gives nothing.
-func (v Vector) DivideUp(divisor float64) Vector {
+// DivideUp divides an amount, and rounds up. As in Hadoop, dividing by zero gives nothing.
+func DivideUp(amount int64, divisor float64) int64 {
 	if divisor <= 0 {
-		return Vector{}
+		return 0
 	}
+	return saturate(math.Ceil(float64(amount) / divisor))
+}
+
+// DivideUp divides each amount.
+func (v Vector) DivideUp(divisor float64) Vector {
 	for i, amount := range &v {
-		if amount != 0 {
-			v[i] = saturate(math.Ceil(float64(amount) / divisor))
-		}
+		v[i] = DivideUp(amount, divisor)
 	}
 	return v
 }

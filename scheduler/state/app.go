@@ -25,39 +25,41 @@ const (
 )
 
 // App is a job, or an application with a master.
+// What each container reads comes first, so that it fills few of the processor's cache lines.
 type App struct {
-	Number uint32
+	Number  uint32
+	Attempt uint32
+	State   modelpb.AppState
+	Phase   Phase
+	job     bool
+	// Command is a job's, and nil for any other app.
+	Command *modelpb.Command
+	// Yarn is nil unless it is a YARN application.
+	Yarn *logpb.YarnRecord
 	// Spec is the app as it was submitted, but for its deadline. Queue and Priority are as they are now.
-	Spec           *logpb.AppAdded
-	Queue          string
-	Priority       int32
-	State          modelpb.AppState
-	Diagnostics    string
-	Submitted      int64
-	Finished       int64
-	Attempt        uint32
-	Phase          Phase
-	FailedAttempts uint32
-	// Preempted counts the containers that preemption has killed.
-	Preempted uint32
-
+	Spec *logpb.AppAdded
 	// Outstanding holds the asks whose count is not zero, in serving order.
 	Outstanding []*Ask
-	LastAsk     uint32
 	// Usage has an entry for each partition that the app has ever used.
 	Usage []Usage
 	// LastContainer is the sequence number of the newest container.
 	LastContainer uint64
-	// Unstarted counts the containers that a master has been granted and has not started.
-	Unstarted int
-
+	containers    appList
 	Runs
 	Master
-	// Yarn is nil unless it is a YARN application.
-	Yarn *logpb.YarnRecord
 
-	asks       map[uint32]*Ask
-	containers appList
+	// Unstarted counts the containers that a master has been granted and has not started.
+	Unstarted      int
+	Queue          string
+	Priority       int32
+	LastAsk        uint32
+	Diagnostics    string
+	Submitted      int64
+	Finished       int64
+	FailedAttempts uint32
+	// Preempted counts the containers that preemption has killed.
+	Preempted uint32
+	asks      map[uint32]*Ask
 }
 
 // Usage is what an app holds in one partition.
@@ -69,7 +71,7 @@ type Usage struct {
 }
 
 // IsJob reports whether the app is a job, and so has no master.
-func (a *App) IsJob() bool { return a.Spec.GetJob() != nil }
+func (a *App) IsJob() bool { return a.job }
 
 // Kind says on which nodes the app runs.
 func (a *App) Kind() Kind {
@@ -143,6 +145,7 @@ func (s *State) addApp(spec *logpb.AppAdded) error {
 	app := &App{
 		Number: number, Spec: spec, State: modelpb.AppState_APP_STATE_ACCEPTED, Submitted: s.Now,
 		Queue: spec.GetQueue(), Priority: spec.GetPriority(), asks: map[uint32]*Ask{},
+		job: spec.GetJob() != nil, Command: spec.GetJob().GetCommand(),
 	}
 	if spec.GetYarn() != nil {
 		app.Yarn = &logpb.YarnRecord{}

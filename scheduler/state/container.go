@@ -211,7 +211,7 @@ func (s *State) endContainer(r *logpb.ContainerEnded) error {
 	if !c.Started() && r.GetOutcome() == modelpb.RunState_RUN_STATE_PREEMPTED {
 		app.countPreempted(c)
 	}
-	if kept := app.Spec.GetKeepContainers() && !app.Ended(); (current || kept) && !app.IsJob() && !app.Ask(c.Ask).Master {
+	if !app.IsJob() && (current || app.Spec.GetKeepContainers() && !app.Ended()) && !app.Ask(c.Ask).Master {
 		app.noteEnd(c, s.Node(c.Node), r)
 	}
 	s.dropContainer(app, c)
