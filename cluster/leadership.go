@@ -97,7 +97,7 @@ func (r *replica) runSpell(ctx context.Context) error {
 	}
 	l, err := leader.Start(ctx, leader.Options{
 		Log: r.raft, Term: term, Draft: draft, Seed: r.Seed, Now: r.clock.now, Gossip: r.gossip, Logger: r.Logger.Named("scheduler"),
-		Errands: hadoop.Errands{Logger: r.Logger.Named("hadoop")}.Take,
+		Errands: hadoop.Errands{Logger: r.Logger.Named("hadoop")}.Take, Metrics: r.scheduling,
 	})
 	if err != nil {
 		return err

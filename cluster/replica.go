@@ -45,6 +45,7 @@ type replica struct {
 	gossip       *gossip.Pool
 	peers        *peers
 	clock        *clock
+	scheduling   *leader.Metrics
 
 	// leading is set during a spell of leadership.
 	leading atomic.Pointer[leader.Leader]
@@ -64,6 +65,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	r := &replica{Options: options, peers: newPeers(options.Credentials), changing: semaphore.NewWeighted(1)}
+	r.scheduling = leader.NewMetrics(nil)
 	r.ctx, r.halt = context.WithCancelCause(context.Background())
 	var parts closers
 	defer func() {

@@ -30,6 +30,7 @@ type batch struct {
 	// wanted says that it must be appended, even if it stays empty.
 	wanted atomic.Bool
 
+	tally  tally
 	future raft.ApplyFuture
 	// committed is closed once it has been applied here, and index is set by then.
 	committed chan struct{}
@@ -78,7 +79,7 @@ func (l *Leader) nextBatch() *batch {
 }
 
 // ship appends batches in order. While all slots are taken the open batch grows, so load makes batches larger.
-func (l *Leader) ship() {
+func (l *Leader) ship(tallier *tallier) {
 	slots, appended := make(chan struct{}, inFlight), make(chan *batch, inFlight)
 	defer close(appended)
 	// Nobody waits for this goroutine, since Raft may never answer a future once it is shut down.
@@ -102,6 +103,7 @@ func (l *Leader) ship() {
 				return
 			}
 		}
+		b.tally = tallier.read(b.entry.GetRecords())
 		entry, err := proto.Marshal(b.entry)
 		if err != nil {
 			l.stop(err)
@@ -120,6 +122,9 @@ func (l *Leader) finish(b *batch) {
 	}
 	if err != nil {
 		l.stop(err)
+	} else {
+		// Last, so that no launch waits for it.
+		defer func() { l.Metrics.add(&b.tally, l.Now()) }()
 	}
 	if l.ctx.Err() != nil {
 		return

@@ -84,6 +84,7 @@ func start(t *testing.T, seed config.Properties) *fixture {
 	log := &fakeLog{fsm: fsm.New(hclog.NewNullLogger(), func(err error) { t.Error(err) })}
 	l, err := Start(t.Context(), Options{
 		Log: log, Term: 1, Draft: log.fsm.Clone(), Seed: seed, Now: func() int64 { return now }, Gossip: noGossip{}, Logger: hclog.NewNullLogger(),
+		Metrics: NewMetrics(nil),
 	})
 	if err != nil {
 		t.Fatal(err)

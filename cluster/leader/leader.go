@@ -62,6 +62,7 @@ type Options struct {
 	// Errands takes the scheduler's errands as a batch is sealed, and must not block. It may run them once
 	// committed is closed, and must drop them when ctx ends.
 	Errands func(ctx context.Context, l rpc.Leader, s *scheduler.Scheduler, committed <-chan struct{})
+	Metrics *Metrics
 	Logger  hclog.Logger
 }
 
@@ -96,6 +97,7 @@ type Leader struct {
 
 // Start begins a spell. It lasts until ctx ends, or a batch fails to commit.
 func Start(ctx context.Context, options Options) (*Leader, error) {
+	tallier := options.Metrics.newTallier(options.Draft.State)
 	s, err := scheduler.New(options.Draft.State, options.Seed, options.Now())
 	if err != nil {
 		return nil, err
@@ -105,8 +107,9 @@ func Start(ctx context.Context, options Options) (*Leader, error) {
 	}
 	l := &Leader{Options: options, scheduler: s, open: newBatch(), attached: map[uint32]attachment{}, unshipped: make(chan struct{}, 1)}
 	l.ctx, l.stop = context.WithCancelCause(ctx)
+	l.threads.refused = map[scheduler.Outcome]int{}
 	l.NodesDied(l.Gossip.Dead()...)
-	l.workers.Go(l.ship)
+	l.workers.Go(func() { l.ship(tallier) })
 	l.workers.Go(l.tick)
 	return l, nil
 }
@@ -117,6 +120,7 @@ func (l *Leader) Wait() error {
 	// A change that is still under way may start threads, and none begins after it.
 	l.mu.Lock()
 	l.scheduler = nil
+	l.noteProgress()
 	l.mu.Unlock()
 	l.workers.Wait()
 	return context.Cause(l.ctx)

@@ -12,8 +12,9 @@ import (
 type threads struct {
 	running []*thread
 	version uint64
-	// proposed and accepted count the requests since the last tick.
-	proposed, accepted int
+	// accepted and refused count the requests since the last tick.
+	accepted int
+	refused  map[scheduler.Outcome]int
 }
 
 type thread struct {
@@ -54,8 +55,10 @@ func (l *Leader) schedule(ctx context.Context, wake <-chan struct{}) {
 	var step scheduler.Step
 	search := func(s *scheduler.Scheduler) { request, step = walker.Next(s, l.Now()) }
 	commit := func(s *scheduler.Scheduler) {
-		if l.threads.proposed++; s.Commit(request) == scheduler.Accepted {
+		if outcome := s.Commit(request); outcome == scheduler.Accepted {
 			l.threads.accepted++
+		} else {
+			l.threads.refused[outcome]++
 		}
 	}
 	for ctx.Err() == nil && l.awaitRoom(ctx, 0) == nil && l.read(search) != nil {
@@ -79,10 +82,12 @@ func (l *Leader) schedule(ctx context.Context, wake <-chan struct{}) {
 
 // noteProgress counts a tick, unless the threads have done nothing since the last but make requests that were refused. The caller holds the write lock.
 func (l *Leader) noteProgress() {
-	if t := &l.threads; t.accepted > 0 || t.proposed == 0 {
+	if t := &l.threads; t.accepted > 0 || len(t.refused) == 0 {
 		l.progress.Add(1)
 	}
-	l.threads.proposed, l.threads.accepted = 0, 0
+	l.Metrics.countRequests(&l.threads)
+	l.threads.accepted = 0
+	clear(l.threads.refused)
 }
 
 // Progress stands still if something keeps the draft's lock, or if the threads and the committer disagree for ever.
