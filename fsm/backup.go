@@ -25,9 +25,8 @@ type Backup struct {
 
 // Backup returns a copy of the committed image.
 func (f *FSM) Backup(origin *logpb.Backup) *Backup {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return &Backup{Image: f.image.Clone(), Index: f.Index(), Origin: origin}
+	z := f.startCopy()
+	return &Backup{Image: z.image(), Index: z.index, Origin: origin}
 }
 
 // WriteSnapshot encodes the image as Raft stores it.

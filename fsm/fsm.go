@@ -1,8 +1,6 @@
 package fsm
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,12 +15,6 @@ import (
 	"capstan/scheduler/packing"
 )
 
-// ErrNoCheckpoint means that a replica has passed an index without keeping its state, as when it caught up by snapshot.
-var ErrNoCheckpoint = errors.New("no checkpoint at that index")
-
-// keptCheckpoints allows for a few verifications at once.
-const keptCheckpoints = 4
-
 // FSM implements raft.FSM. Apply returns nil, or the error that the batch met.
 type FSM struct {
 	// Newest is the newest format that it reads. It must not change once Raft runs.
@@ -36,27 +28,24 @@ type FSM struct {
 	index               atomic.Uint64
 
 	digesting sync.Mutex
+	// copyOf is Image.Clone, unless a test slows it down.
+	copyOf func(*Image) *Image
 
 	mu    sync.Mutex
 	image *Image
 	// broken is set once an entry could not be read. Nothing later may be applied or saved.
 	broken      error
 	checkpoints []*checkpoint
+	frozen      *freeze
+	// refusal is kept for the next answer if its batch was held.
+	refusal error
 	// advanced, if anyone waits for it, is closed when index rises.
 	advanced chan struct{}
 }
 
-// checkpoint is a digest in the making, which is computed off the path of Apply.
-type checkpoint struct {
-	index  uint64
-	done   chan struct{}
-	digest string
-	err    error
-}
-
 // New returns an empty FSM. It calls halt if it meets an entry that it cannot read, and must not skip.
 func New(logger hclog.Logger, halt func(error)) *FSM {
-	return &FSM{Newest: Format, logger: logger, halt: halt, image: NewImage()}
+	return &FSM{Newest: Format, logger: logger, halt: halt, image: NewImage(), copyOf: (*Image).Clone}
 }
 
 // Apply implements raft.FSM.
@@ -71,17 +60,29 @@ func (f *FSM) Apply(entry *raft.Log) any {
 	if f.broken != nil {
 		return f.broken
 	}
-	defer f.advance(entry.Index)
-	if err := f.image.Apply(batch, entry.Term); err != nil {
-		if !errors.Is(err, ErrOutOfTurn) {
-			f.logger.Error("refused a record; compare the replicas with `capstan raft verify`", "index", entry.Index, "error", err)
-		}
+	if err := f.image.admit(batch, entry.Term); err != nil {
+		f.thaw()
+		f.advance(entry.Index)
 		return err
 	}
-	if batch.GetCheckpoint() {
-		f.startCheckpoint(entry.Index)
+	if z := f.frozen; z != nil && f.mayHold(batch) {
+		z.held = append(z.held, heldBatch{batch, entry.Index})
+		return nil
 	}
-	return nil
+	f.thaw()
+	f.carryOut(batch, entry.Index)
+	err, f.refusal = f.refusal, nil
+	return err
+}
+
+func (f *FSM) carryOut(batch *logpb.Batch, index uint64) {
+	err := f.image.carryOut(batch)
+	if f.advance(index); err != nil {
+		f.logger.Error("refused a record; compare the replicas with `capstan raft verify`", "index", index, "error", err)
+		f.refusal = err
+	} else if batch.GetCheckpoint() {
+		f.startCheckpoint()
+	}
 }
 
 func decode(entry *raft.Log, newest uint32) (*logpb.Batch, error) {
@@ -117,7 +118,7 @@ func (f *FSM) advance(index uint64) {
 func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return snapshot{image: f.image.Clone(), index: f.Index()}, f.broken
+	return snapshot{f.freeze()}, f.broken
 }
 
 // Restore implements raft.FSM. A snapshot that cannot be read leaves the state as it was.
@@ -130,19 +131,12 @@ func (f *FSM) Restore(source io.ReadCloser) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if index != 0 && index == f.Index() {
+	if f.thaw(); index != 0 && index == f.Index() {
 		f.logger.Warn("was sent a snapshot of the state that it already has; if this repeats, the leader's next snapshot should end it", "index", index)
 	}
 	f.image = image
 	f.advance(index)
 	return nil
-}
-
-// Clone returns a copy of the committed image, for the leader's draft.
-func (f *FSM) Clone() *Image {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.image.Clone()
 }
 
 // LiveConfig is the committed configuration, or nil before the first.
@@ -169,68 +163,3 @@ func (f *FSM) Format() uint32 { return f.format.Load() }
 
 // Access is the committed gossip keys and revocations, or nil.
 func (f *FSM) Access() *logpb.Access { return f.access.Load() }
-
-func (f *FSM) startCheckpoint(index uint64) {
-	c, image := &checkpoint{index: index, done: make(chan struct{})}, f.image.Clone()
-	f.checkpoints = append(f.checkpoints[max(len(f.checkpoints)+1-keptCheckpoints, 0):], c)
-	go func() {
-		defer close(c.done)
-		// A replay meets old checkpoints in quick succession, and must not spend every core on them.
-		f.digesting.Lock()
-		defer f.digesting.Unlock()
-		if kept, _ := f.checkpointAt(index); kept == nil {
-			c.err = ErrNoCheckpoint
-		} else {
-			c.digest, c.err = image.Digest()
-		}
-	}()
-}
-
-// LastCheckpoint is the index of the newest checkpoint that has been applied, or 0.
-func (f *FSM) LastCheckpoint() uint64 {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.checkpoints) == 0 {
-		return 0
-	}
-	return f.checkpoints[len(f.checkpoints)-1].index
-}
-
-// Digest waits until the checkpoint at an index has been applied, and returns the state's digest there.
-func (f *FSM) Digest(ctx context.Context, index uint64) (string, error) {
-	for {
-		c, advanced := f.checkpointAt(index)
-		if c == nil && advanced == nil {
-			return "", ErrNoCheckpoint
-		}
-		var done chan struct{}
-		if c != nil {
-			done = c.done
-		}
-		select {
-		case <-done:
-			return c.digest, c.err
-		case <-advanced:
-		case <-ctx.Done():
-			return "", ctx.Err()
-		}
-	}
-}
-
-// checkpointAt returns the checkpoint, or a channel to wait on if its index is still to come.
-func (f *FSM) checkpointAt(index uint64) (*checkpoint, <-chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, c := range f.checkpoints {
-		if c.index == index {
-			return c, nil
-		}
-	}
-	if f.Index() >= index {
-		return nil, nil
-	}
-	if f.advanced == nil {
-		f.advanced = make(chan struct{})
-	}
-	return nil, f.advanced
-}

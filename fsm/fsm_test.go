@@ -41,7 +41,7 @@ func save(f *FSM) func() []byte {
 	taken := must(f.Snapshot()).(snapshot)
 	return func() []byte {
 		var encoded bytes.Buffer
-		return must(&encoded, taken.image.write(&encoded, taken.index)).Bytes()
+		return must(&encoded, taken.image().write(&encoded, taken.index)).Bytes()
 	}
 }
 

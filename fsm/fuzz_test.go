@@ -128,7 +128,7 @@ func FuzzItems(f *testing.F) {
 func FuzzSnapshot(f *testing.F) {
 	for seed := range uint64(6) {
 		image := NewImage()
-		if err := image.Apply(played(f, seed), 0); err != nil {
+		if err := image.carryOut(played(f, seed)); err != nil {
 			f.Fatal(err)
 		}
 		image.Receipts.Add(&logpb.Receipt{User: "ana", Id: []byte{1}, Expires: 1 << 50})

@@ -45,24 +45,25 @@ func (im *Image) Clone() *Image {
 // Seal completes a batch whose records and receipts the draft already holds.
 func (im *Image) Seal(batch *logpb.Batch, term uint64) {
 	batch.Format, batch.Term, batch.Predecessor = im.Format, term, im.batches
-	im.finishBatch()
-}
-
-func (im *Image) finishBatch() {
 	im.batches++
 	im.Receipts.expire(im.State.Now)
 }
 
-// Apply takes in a batch that Raft appended in a term. Raft may drop one append
+// admit counts a batch that Raft appended in a term. Raft may drop one append
 // and commit the next, so a batch counts only right after its predecessor.
-func (im *Image) Apply(batch *logpb.Batch, term uint64) error {
+func (im *Image) admit(batch *logpb.Batch, term uint64) error {
 	if batch.GetTerm() != term || batch.GetPredecessor() != im.batches {
 		return fmt.Errorf("%w: it follows batch %d in term %d, but the log is at batch %d in term %d",
 			ErrOutOfTurn, batch.GetPredecessor(), batch.GetTerm(), im.batches, term)
 	}
+	im.batches++
+	return nil
+}
+
+// carryOut applies a batch that was admitted.
+func (im *Image) carryOut(batch *logpb.Batch) (firstRefusal error) {
 	im.Format = max(im.Format, batch.GetFormat())
 	// Every replica refuses the same records, so going on keeps them alike, where stopping would end them all.
-	var firstRefusal error
 	for record := range packing.Unpacked(batch.GetRecords()) {
 		if err := im.State.Apply(record); err != nil && firstRefusal == nil {
 			firstRefusal = err
@@ -71,7 +72,7 @@ func (im *Image) Apply(batch *logpb.Batch, term uint64) error {
 	for _, receipt := range batch.GetReceipts() {
 		im.Receipts.Add(receipt)
 	}
-	im.finishBatch()
+	im.Receipts.expire(im.State.Now)
 	return firstRefusal
 }
 

@@ -110,11 +110,8 @@ func readImage(r io.Reader, newest uint32) (*Image, uint64, error) {
 }
 
 // snapshot is a clone, which Raft encodes while the FSM goes on.
-type snapshot struct {
-	image *Image
-	index uint64
-}
+type snapshot struct{ *freeze }
 
-func (s snapshot) Persist(sink raft.SnapshotSink) error { return s.image.write(sink, s.index) }
+func (s snapshot) Persist(sink raft.SnapshotSink) error { return s.image().write(sink, s.index) }
 
 func (snapshot) Release() {}

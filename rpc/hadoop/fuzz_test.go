@@ -21,6 +21,7 @@ import (
 	"capstan/rpc"
 	"capstan/rpc/hadoop/view"
 	"capstan/scheduler/ids"
+	"capstan/scheduler/packing"
 	. "capstan/scheduler/schedulertest"
 	"capstan/scheduler/state"
 )
@@ -185,7 +186,7 @@ func FuzzAnyRequest(f *testing.F) {
 			if err = errors.Join(err, proto.Unmarshal(entry, batch)); err != nil {
 				t.Fatalf("%s: %v", call.GetMethod(), err)
 			}
-			for _, record := range batch.GetRecords() {
+			for record := range packing.Unpacked(batch.GetRecords()) {
 				c.Must(follower.Apply(record))
 			}
 		}

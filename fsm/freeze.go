@@ -1,0 +1,86 @@
+package fsm
+
+import (
+	"slices"
+
+	"capstan/proto/logpb"
+)
+
+// A freeze is the time in which the image is being copied, which for a large one would hold up every
+// launch. Meanwhile the FSM says only whether each batch is in turn, and carries them out afterwards.
+type freeze struct {
+	// index is that of the last entry in the copy.
+	index uint64
+	done  chan struct{}
+	copy  *Image
+	held  []heldBatch
+}
+
+type heldBatch struct {
+	*logpb.Batch
+	index uint64
+}
+
+// image waits for the copy.
+func (z *freeze) image() *Image {
+	<-z.done
+	return z.copy
+}
+
+// freeze starts a copy with every batch so far. The caller holds the mutex.
+func (f *FSM) freeze() *freeze {
+	f.thaw()
+	// The count of batches goes on, so the goroutine has its own.
+	z, source := &freeze{index: f.Index(), done: make(chan struct{})}, *f.image
+	f.frozen = z
+	go func() {
+		z.copy = f.copyOf(&source)
+		close(z.done)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.frozen == z {
+			f.thaw()
+		}
+	}()
+	return z
+}
+
+// thaw waits for any copy, and carries out the batches that were held for it. The caller holds the mutex.
+func (f *FSM) thaw() {
+	z := f.frozen
+	if z == nil {
+		return
+	}
+	<-z.done
+	for _, held := range z.held {
+		f.carryOut(held.Batch, held.index)
+	}
+	f.frozen, z.held = nil, nil
+}
+
+// mayHold reports whether a batch changes nothing that the replica reads from the FSM as soon as it has committed.
+func (f *FSM) mayHold(batch *logpb.Batch) bool {
+	return !batch.GetCheckpoint() && batch.GetFormat() == f.Format() && !slices.ContainsFunc(batch.GetRecords(), func(record *logpb.Record) bool {
+		switch record.GetKind().(type) {
+		case *logpb.Record_Founded, *logpb.Record_EpochBegun, *logpb.Record_GossipKeys, *logpb.Record_Revoked, *logpb.Record_Configured:
+			return true
+		default:
+			return false
+		}
+	})
+}
+
+// Clone returns a copy of the committed image.
+func (f *FSM) Clone() *Image { return f.startCopy().image() }
+
+func (f *FSM) startCopy() *freeze {
+	f.mu.Lock()
+	if earlier := f.frozen; earlier != nil {
+		// Waiting with the mutex would hold up Apply.
+		f.mu.Unlock()
+		<-earlier.done
+		f.mu.Lock()
+	}
+	defer f.mu.Unlock()
+	return f.freeze()
+}

@@ -1,0 +1,83 @@
+package fsm
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+
+	"github.com/hashicorp/raft"
+
+	"capstan/proto/logpb"
+	"capstan/scheduler/state"
+)
+
+// slowCopies makes each copy wait for a call of the result.
+func slowCopies(f *FSM) (finish func()) {
+	gate := make(chan struct{})
+	f.copyOf = func(im *Image) *Image {
+		<-gate
+		return im.Clone()
+	}
+	return func() { close(gate) }
+}
+
+func TestBatchesAreAnsweredWhileACopyIsMadeAndStayOutOfIt(t *testing.T) {
+	var held int
+	for seed := range uint64(25) {
+		f, plain := newFSM(t), newFSM(t)
+		var finish func()
+		var got func() []byte
+		var want []byte
+		settle := func() {
+			if finish(); !bytes.Equal(got(), want) || digest(f) != digest(plain) || f.Index() != plain.Index() {
+				t.Fatalf("seed %d: a snapshot or the state differs at entry %d", seed, plain.Index())
+			}
+			finish = nil
+		}
+		history(t, seed, 80, plain.Clone, func(log *raft.Log, _ *Image) {
+			if finish != nil && (log.Index%8 == 0 || !f.mayHold(must(decode(log, Format)))) {
+				settle()
+			}
+			apply(t, f, log)
+			if apply(t, plain, log); finish != nil {
+				held++
+			} else if log.Index < 72 {
+				finish = slowCopies(f)
+				got, want = save(f), save(plain)()
+			}
+		})
+	}
+	if held < 500 {
+		t.Errorf("only %d batches came during a copy", held)
+	}
+}
+
+func TestARevocationHoldsAsSoonAsItIsAnswered(t *testing.T) {
+	f := newFSM(t)
+	apply(t, f, entry(1, 1, &logpb.Batch{Format: Format, Term: 1}))
+	finish := slowCopies(f)
+	save(f)
+	revoked := &logpb.Batch{Format: Format, Term: 1, Predecessor: 1, Records: []*logpb.Record{{Kind: &logpb.Record_Revoked{Revoked: &logpb.Revocation{}}}}}
+	if f.mayHold(revoked) {
+		t.Fatal("a revocation would wait for the copy unseen")
+	}
+	go finish()
+	if apply(t, f, entry(2, 1, revoked)); len(f.Access().GetRevocations()) != 1 {
+		t.Error("it was answered before it was carried out")
+	}
+}
+
+func TestARefusalInAHeldBatchEndsTheSpellWithTheNext(t *testing.T) {
+	f := newFSM(t)
+	apply(t, f, entry(1, 1, &logpb.Batch{Format: Format, Term: 1}))
+	finish := slowCopies(f)
+	save(f)
+	apply(t, f, entry(2, 1, &logpb.Batch{Format: Format, Term: 1, Predecessor: 1, Records: []*logpb.Record{{Kind: &logpb.Record_AppForgotten{AppForgotten: 7}}}}))
+	finish()
+	f.mu.Lock()
+	f.thaw()
+	f.mu.Unlock()
+	if err, _ := f.Apply(entry(3, 1, &logpb.Batch{Format: Format, Term: 1, Predecessor: 2})).(error); !errors.Is(err, state.ErrInvariant) {
+		t.Errorf("got %v", err)
+	}
+}
