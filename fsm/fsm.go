@@ -16,6 +16,7 @@ import (
 )
 
 // FSM implements raft.FSM. Apply returns nil, or the error that the batch met.
+// While the image is being copied, a record's refusal comes with a later batch.
 type FSM struct {
 	// Newest is the newest format that it reads. It must not change once Raft runs.
 	Newest uint32

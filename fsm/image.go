@@ -2,7 +2,7 @@
 // go in, and the scheduler's state and the memory of answered writes change.
 //
 // It decides nothing and has no outside effects, since a restart replays it.
-// Start with image.go.
+// Start with fsm.go and image.go.
 package fsm
 
 import (
