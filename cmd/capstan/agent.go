@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"capstan/cluster/agent"
@@ -16,7 +18,7 @@ func agentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "agent", Short: "Run a node's agent, in the foreground",
 		Long:    "Run a node's agent until TERM or INT. Without --memory, --vcores and --gpus, the node offers all that the host has.",
-		Example: "sudo capstan agent --data-dir /var/lib/capstan-agent --servers s1:7400,s2:7400,s3:7400 --credentials agent-n1",
+		Example: "sudo capstan agent --data-dir /var/lib/capstan-agent --servers s1:7400,s2:7400,s3:7400 --credentials agent-n1\nsudo capstan agent --settings /etc/capstan/agent.yaml --check",
 		Args:    takes(),
 	}
 	var options agent.Options
@@ -35,32 +37,30 @@ func agentCommand() *cobra.Command {
 	flags.Var(memoryFlag(&options.MaxWorkMB, ""), "max-work-size", "the most that a container's own directory may hold (default a quarter of the disk)")
 	flags.Var(memoryFlag(&options.MaxOutputMB, ""), "max-output-size", "the most of a container's stdout, and of its stderr, that is kept (default 1G, or less on a small disk)")
 	flags.Var(memoryFlag(&options.MaxLogsMB, ""), "max-logs-size", "the most output of all containers that is kept (default a tenth of the disk)")
-	newLogger := addLogFlag(cmd)
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	return daemon(cmd, func(logger hclog.Logger, _ bool) (func(context.Context) error, error) {
 		if err := need(cmd, "data-dir", "servers", "credentials"); err != nil {
-			return err
+			return nil, err
 		}
-		ctx, stop := untilStopped(cmd)
-		defer stop()
 		credentials, err := pki.Load(settings.Credentials)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if options.Name, err = nodeName(options.Name, credentials.Identity); err != nil {
-			return fmt.Errorf("%s: %w", settings.Credentials, err)
+			return nil, fmt.Errorf("%s: %w", settings.Credentials, err)
 		}
-		conn, err := client.Dial(client.Options{Servers: settings.Servers, Credentials: credentials})
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		options.Conn, options.GossipSeeds, options.GossipKeys = conn, conn.GossipAddresses, conn.GossipKeys
-		options.Diagnose, options.Capacity, options.Logger = conn.Diagnose, size.given(), newLogger(options.Name)
-		go credentials.Follow(ctx, options.Logger)
-		return agent.Run(ctx, options)
-	}
-	return cmd
+		options.Capacity, options.Logger = size.given(), logger.Named(options.Name)
+		return func(ctx context.Context) error {
+			conn, err := client.Dial(client.Options{Servers: settings.Servers, Credentials: credentials})
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			options.Conn, options.GossipSeeds, options.GossipKeys, options.Diagnose = conn, conn.GossipAddresses, conn.GossipKeys, conn.Diagnose
+			go credentials.Follow(ctx, options.Logger)
+			return agent.Run(ctx, options)
+		}, nil
+	})
 }
 
 // nodeName defaults the node's name, and refuses one that the cluster would.

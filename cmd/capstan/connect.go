@@ -32,6 +32,14 @@ func (c call) print(report any, fill func(*output.Table)) error {
 	return c.format.Print(os.Stdout, report, fill)
 }
 
+// printJSON is for a command that has told people all there is on stderr.
+func (c call) printJSON(report any) error {
+	if c.format == nil || !c.format.JSON {
+		return nil
+	}
+	return c.print(report, nil)
+}
+
 // calling completes a command that talks to a cluster: it adds the flags for that, and connects before run.
 func calling(cmd *cobra.Command, run func(context.Context, call) error) *cobra.Command {
 	flags := addConnectionFlags(cmd)
@@ -40,22 +48,28 @@ func calling(cmd *cobra.Command, run func(context.Context, call) error) *cobra.C
 		if err != nil {
 			return err
 		}
-		c := call{cmd: cmd, args: args}
-		if c.settings, err = resolveSettings(*flags); err != nil {
-			return err
-		}
-		credentials, err := pki.Load(c.settings.Credentials)
+		c, err := connect(cmd.Context(), *flags, timeout)
 		if err != nil {
 			return err
 		}
-		if c.Client, err = client.Dial(client.Options{Servers: c.settings.Servers, Credentials: credentials, Timeout: timeout}); err != nil {
-			return err
-		}
 		defer c.Close()
-		go credentials.Follow(cmd.Context(), hclog.NewNullLogger())
+		c.cmd, c.args = cmd, args
 		return run(cmd.Context(), c)
 	}
 	return cmd
+}
+
+func connect(ctx context.Context, flags home.Settings, timeout time.Duration) (c call, err error) {
+	if c.settings, err = resolveSettings(flags); err != nil {
+		return c, err
+	}
+	credentials, err := pki.Load(c.settings.Credentials)
+	if err != nil {
+		return c, err
+	}
+	go credentials.Follow(ctx, hclog.NewNullLogger())
+	c.Client, err = client.Dial(client.Options{Servers: c.settings.Servers, Credentials: credentials, Timeout: timeout})
+	return c, err
 }
 
 // reporting is calling, with the -o flag too.

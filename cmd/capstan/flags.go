@@ -152,8 +152,17 @@ func addSizeFlags(cmd *cobra.Command, memory, vcores, whose string) *sizeFlags {
 	flags.Var(memoryFlag(&size.memoryMB, memory), "memory", "memory "+whose+", such as 512M or 4G")
 	flags.Var(countFlag(&size.vcores, vcores, 1, resource.MaxAmount), "vcores", "cores "+whose)
 	flags.Var(&checkedFlag{kind: "int", set: func(text string) error { return size.setNamed(resource.GPUName + "=" + text) }}, "gpus", "GPUs "+whose)
-	flags.Var(&checkedFlag{kind: "NAME=N", set: size.setNamed}, "resource", "a further resource "+whose+"; may be repeated")
+	flags.Var(&checkedFlag{kind: "NAME=N,...", set: size.setEachNamed}, "resource", "further resources "+whose+"; may be repeated")
 	return size
+}
+
+func (s *sizeFlags) setEachNamed(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		if err := s.setNamed(strings.TrimSpace(item)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *sizeFlags) setNamed(text string) error {

@@ -28,7 +28,9 @@ func main() {
 		os.Exit(agent.Supervise(os.Args[2:]))
 	}
 	if err := execute(rootCommand()); err != nil {
-		output.Error(os.Stderr, err)
+		if !errors.As(err, new(loggedError)) {
+			output.Error(os.Stderr, err)
+		}
 		os.Exit(exitStatus(err))
 	}
 }
@@ -45,15 +47,18 @@ func rootCommand() *cobra.Command {
 		snapshotCommand(),
 		uiCommand(),
 		debugCommand(),
-		devCommand(),
+		withOwnDaemons(devCommand()),
 		simCommand(),
-		benchCommand(),
-		chaosCommand(),
+		withOwnDaemons(benchCommand()),
+		withOwnDaemons(chaosCommand()),
 		clusterCommand(),
 		pkiCommand(),
 		serverCommand(),
 		agentCommand(),
+		versionCommand(),
+		completionCommand(),
 	)
+	root.Version = thisBuild().Version
 	addTimeoutFlag(root)
 	return root
 }

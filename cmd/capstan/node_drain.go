@@ -77,5 +77,5 @@ func nodeRemove(ctx context.Context, c call) error {
 		return err
 	}
 	output.Note(os.Stderr, "removed node %s", c.args[0])
-	return nil
+	return c.printJSON(map[string]any{"name": c.args[0], "removed": true})
 }

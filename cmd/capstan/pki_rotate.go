@@ -23,7 +23,7 @@ For a server or an agent, the gossip key is replaced too.`,
 		Example: "capstan pki revoke user ana\ncapstan pki revoke agent 'worker-*' --keep workers", Args: takes("ROLE", "NAME"),
 	}
 	keep := cmd.Flags().String("keep", "", "the `folder` of their new credentials; only older ones are revoked")
-	return calling(cmd, func(ctx context.Context, c call) error {
+	return reporting(cmd, func(ctx context.Context, c call) error {
 		holder := pki.Identity{Role: pki.Role(c.args[0]), Name: c.args[1]}
 		if err := holder.Validate(); err != nil {
 			return usageError{err}
@@ -48,13 +48,22 @@ For a server or an agent, the gossip key is replaced too.`,
 		if reply.GetConnections() == 0 {
 			output.Note(os.Stderr, "nobody of that name was connected, so check its spelling against the certificate")
 		}
-		if holder.Role == pki.Server || holder.Role == pki.Agent {
-			return rotateGossipKey(ctx, c)
+		report, gossips := reportRevocation(revocation), holder.Role == pki.Server || holder.Role == pki.Agent
+		report["connections"], report["gossip_key_replaced"] = reply.GetConnections(), gossips
+		if gossips {
+			if _, err := rotateGossipKey(ctx, c); err != nil {
+				return err
+			}
+		} else {
+			// One that is issued within the same second would be revoked too.
+			wire.Pause(ctx, time.Until(second.Add(time.Second)))
 		}
-		// One that is issued within the same second would be revoked too.
-		wire.Pause(ctx, time.Until(second.Add(time.Second)))
-		return nil
+		return c.printJSON(report)
 	})
+}
+
+func reportRevocation(r *apipb.Revocation) map[string]any {
+	return map[string]any{"role": r.GetRole(), "name": r.GetName(), "issued_until_ms": r.GetIssuedUntilMs(), "spared": r.GetSpared()}
 }
 
 func checkHolder(dir string, held *pki.Credentials, want pki.Identity) error {
@@ -71,10 +80,7 @@ func pkiRevokedCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		report := output.Map(reply.GetRevocations(), func(r *apipb.Revocation) map[string]any {
-			return map[string]any{"role": r.GetRole(), "name": r.GetName(), "issued_until_ms": r.GetIssuedUntilMs(), "spared": r.GetSpared()}
-		})
-		return c.print(map[string]any{"revocations": report}, func(t *output.Table) {
+		return c.print(map[string]any{"revocations": output.Map(reply.GetRevocations(), reportRevocation)}, func(t *output.Table) {
 			t.Row("ROLE", "NAME", "ISSUED UNTIL", "EXCEPT SERIAL")
 			for _, r := range reply.GetRevocations() {
 				t.Row(r.GetRole(), r.GetName(), localTime(r.GetIssuedUntilMs()), r.GetSpared())
@@ -84,24 +90,31 @@ func pkiRevokedCommand() *cobra.Command {
 }
 
 func pkiRotateGossipCommand() *cobra.Command {
-	return calling(&cobra.Command{Use: "rotate-gossip-key", Short: "Replace the gossip key on all servers and agents", Example: "capstan pki rotate-gossip-key", Args: takes()}, rotateGossipKey)
+	cmd := &cobra.Command{Use: "rotate-gossip-key", Short: "Replace the gossip key on all servers and agents", Example: "capstan pki rotate-gossip-key", Args: takes()}
+	return reporting(cmd, func(ctx context.Context, c call) error {
+		remaining, err := rotateGossipKey(ctx, c)
+		if err != nil {
+			return err
+		}
+		return c.printJSON(map[string]any{"remaining_ms": remaining.Milliseconds()})
+	})
 }
 
-// rotateGossipKey waits for a rotation that is under way, whose key may be known to the wrong people.
-func rotateGossipKey(ctx context.Context, c call) error {
+// rotateGossipKey returns how long the old key lasts. It waits for a rotation that is under way, whose key may be known to the wrong people.
+func rotateGossipKey(ctx context.Context, c call) (time.Duration, error) {
 	for {
 		reply, err := c.RotateGossipKey(ctx, &apipb.RotateGossipKeyRequest{})
 		if err != nil {
-			return err
+			return 0, err
 		}
 		remaining := time.Duration(reply.GetRemainingMs()) * time.Millisecond
 		if reply.GetBegun() {
 			output.Note(os.Stderr, "replacing the gossip key; the old one is refused from %v on", remaining)
-			return nil
+			return remaining, nil
 		}
 		output.Note(os.Stderr, "waiting for the last rotation of the gossip key to end")
 		if !wire.Pause(ctx, remaining) {
-			return ctx.Err()
+			return 0, ctx.Err()
 		}
 	}
 }

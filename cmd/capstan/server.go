@@ -2,10 +2,12 @@ package main
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
+	"maps"
 	"math"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -26,7 +28,8 @@ func serverCommand() *cobra.Command {
 		Use: "server", Short: "Run a replica, in the foreground",
 		Long: "Run a replica until TERM or INT. Start every replica of a new cluster with the same --peers.",
 		Example: `capstan server --data-dir /var/lib/capstan --credentials server-s1 \
-  --peers s1=10.0.0.1:7400,s2=10.0.0.2:7400,s3=10.0.0.3:7400`,
+  --peers s1=10.0.0.1:7400,s2=10.0.0.2:7400,s3=10.0.0.3:7400
+capstan server --settings /etc/capstan/server.yaml --check`,
 		Args: takes(),
 	}
 	var options cluster.Options
@@ -45,43 +48,66 @@ func serverCommand() *cobra.Command {
 	flags.Var(durationFlag(&options.ElectionTimeout, cluster.DefaultElectionTimeout.String()), "election-timeout", "the leader's silence after which another is elected")
 	flags.Var(countFlag(&options.SnapshotEntries, fmt.Sprint(cluster.DefaultSnapshotEntries), 1, math.MaxInt32), "snapshot-entries", "how many log entries prompt a snapshot")
 	yarn := addYARNFlags(cmd)
-	newLogger := addLogFlag(cmd)
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	return daemon(cmd, func(logger hclog.Logger, checking bool) (_ func(context.Context) error, err error) {
 		if err := need(cmd, "data-dir", "credentials"); err != nil {
-			return err
+			return nil, err
 		}
 		if err := yarn.check(cmd, *seedPath); err != nil {
-			return err
+			return nil, err
 		}
-		ctx, stop := untilStopped(cmd)
-		defer stop()
 		if options.Credentials, err = pki.Load(*credentials); err != nil {
-			return err
+			return nil, err
 		}
-		options.Name = cmp.Or(options.Name, options.Credentials.Identity.Name)
-		options.Logger = newLogger(options.Name)
-		go options.Credentials.Follow(ctx, options.Logger)
-		go paceCollector(ctx)
+		if options.Name, err = replicaName(options); err != nil {
+			return nil, fmt.Errorf("%s: %w", *credentials, err)
+		}
+		options.Logger = logger.Named(options.Name)
 		defaultGossip(&options)
 		if err := completeConsole(); err != nil {
-			return err
+			return nil, err
 		}
 		if err := yarn.loadSite(&options, *seedPath); err != nil {
-			return err
+			return nil, err
 		}
-		if *seedPath != "" {
-			var file configFile
-			if file, options.SeedError = loadConfig(*seedPath); options.SeedError == nil {
-				options.Seed = file.properties
-				for _, warning := range file.warnings {
-					options.Logger.Warn(warning)
-				}
+		if loadSeed(&options, *seedPath); checking && options.SeedError != nil {
+			return nil, options.SeedError
+		}
+		return func(ctx context.Context) error {
+			if !cmd.Flag("gossip-advertise").Changed && isAliasOfLoopback(ctx, options.GossipAdvertise) {
+				options.GossipAdvertise = ""
 			}
-		}
-		return cluster.Run(ctx, options)
+			go options.Credentials.Follow(ctx, options.Logger)
+			go paceCollector(ctx)
+			return cluster.Run(ctx, options)
+		}, nil
+	})
+}
+
+// replicaName defaults the replica's name, and refuses credentials that do not fit it.
+func replicaName(options cluster.Options) (string, error) {
+	identity := options.Credentials.Identity
+	name := cmp.Or(options.Name, identity.Name)
+	switch {
+	case identity.Role != pki.Server:
+		return "", fmt.Errorf("the credentials have the role %s; make a server's with `capstan pki issue server`", identity.Role)
+	case len(options.Peers) > 0 && options.Peers[name] == "":
+		return "", fmt.Errorf("the peers %v do not include this server, %q; list every replica, itself too", slices.Sorted(maps.Keys(options.Peers)), name)
 	}
-	return cmd
+	return name, nil
+}
+
+func loadSeed(options *cluster.Options, path string) {
+	if path == "" {
+		return
+	}
+	file, err := readConfig(path)
+	if options.SeedError = err; err == nil {
+		options.Seed = file.properties
+	}
+	for _, warning := range file.warnings {
+		options.Logger.Warn(warning)
+	}
 }
 
 func parsePeers(text string) (map[string]string, error) {
@@ -116,14 +142,14 @@ func defaultGossip(options *cluster.Options) {
 
 func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 
-// addLogFlag returns a function that makes a daemon's logger, once the flags are parsed.
-func addLogFlag(cmd *cobra.Command) func(name string) hclog.Logger {
-	var level hclog.Level
-	cmd.Flags().Var(checked(&level, "level", "info", func(text string) (hclog.Level, error) {
-		if parsed := hclog.LevelFromString(text); parsed != hclog.NoLevel {
-			return parsed, nil
-		}
-		return 0, errors.New("write trace, debug, info, warn or error")
-	}), "log-level", "trace, debug, info, warn or error")
-	return func(name string) hclog.Logger { return hclog.New(&hclog.LoggerOptions{Name: name, Level: level}) }
+// isAliasOfLoopback notices the entry in /etc/hosts by which Debian and Ubuntu give a host's own name the
+// address 127.0.1.1. Others know the name by another address, so that one must not be advertised to them.
+func isAliasOfLoopback(ctx context.Context, address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	if host == "" || host == "localhost" || net.ParseIP(host) != nil {
+		return false
+	}
+	// Gossip reports a name that cannot be resolved.
+	found, _ := net.DefaultResolver.LookupIPAddr(ctx, host)
+	return slices.ContainsFunc(found, func(a net.IPAddr) bool { return a.IP.IsLoopback() })
 }

@@ -9,10 +9,13 @@ import (
 
 	"capstan/cmd/capstan/job"
 	"capstan/cmd/capstan/output"
+	"capstan/cmd/capstan/settings"
 )
 
 // A usageError is a mistake in the command line.
 type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
@@ -26,6 +29,7 @@ func execute(root *cobra.Command) error {
 	begun := false
 	forEachCommand(root, func(cmd *cobra.Command) {
 		cmd.Example = "  " + strings.ReplaceAll(cmd.Example, "\n", "\n  ")
+		addCompletions(cmd)
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			begun = true
@@ -110,7 +114,11 @@ func argumentOr(args []string, fallback string) string {
 // need refuses a command line that leaves out any of the flags, or gives it no value.
 func need(cmd *cobra.Command, names ...string) error {
 	for _, name := range names {
-		if cmd.Flag(name).Value.String() == "" {
+		switch {
+		case cmd.Flag(name).Value.String() != "":
+		case cmd.Flag(settings.FileFlag) != nil:
+			return usagef("--%s is missing; give it as a flag, or as the key %[1]s in the --settings file", name)
+		default:
 			return usagef("--%s is missing", name)
 		}
 	}
