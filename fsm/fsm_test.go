@@ -106,7 +106,7 @@ func derived(s *state.State) string {
 			fmt.Fprintln(&text, app.Latest.At(task))
 		}
 		for _, ask := range app.Outstanding {
-			fmt.Fprintln(&text, *ask)
+			fmt.Fprintln(&text, ask.Number, ask.Priority, ask.RequestID, ask.Size, ask.Label, ask.Master, ask.Strict, ask.Places, ask.Wanted, ask.Count, ask.Reservations)
 		}
 		held := map[string]state.Usage{}
 		for _, usage := range app.Usage {
@@ -256,7 +256,7 @@ func TestDigestWaitsForItsCheckpoint(t *testing.T) {
 }
 
 func TestStepsThatAreCutShortOrOfAnUnknownKindAreUnreadable(t *testing.T) {
-	for _, words := range [][]uint64{{0, 1, 1}, {3, 1, 1, 1}} {
+	for _, words := range [][]uint64{{0, 1, 1}, {4, 1, 1, 1}} {
 		record := &logpb.Record{Kind: &logpb.Record_ContainerSteps{ContainerSteps: &logpb.ContainerSteps{Words: words}}}
 		if _, err := decode(&raft.Log{Data: must(proto.Marshal(&logpb.Batch{Format: Format, Records: []*logpb.Record{record}}))}, Format); !errors.Is(err, ErrUnreadable) {
 			t.Errorf("%v gave %v", words, err)

@@ -169,6 +169,7 @@ func (s *Scheduler) end(a *app, final modelpb.AppState, diagnostics string) {
 // removeApp is APP_REMOVED, after the attempt's removal.
 func (s *Scheduler) removeApp(a *app, final modelpb.AppState, diagnostics string) {
 	removed := &logpb.AppRemoved{App: a.Number, State: final, Diagnostics: Clip(strings.TrimSpace(diagnostics), maxAppDiagnostics)}
+	s.endings++
 	s.emit(&logpb.Record{Kind: &logpb.Record_AppRemoved{AppRemoved: removed}})
 }
 

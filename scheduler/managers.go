@@ -71,7 +71,9 @@ type contact struct {
 	ended   []endedContainer
 	// cleanups is keyed by the finished apps that it has been told of.
 	cleanups map[ids.App]*cleanup
-	signals  []Signal
+	// tidyAt is the scheduler's endings when none of its visits was of an app that had ended, or 0.
+	tidyAt  uint64
+	signals []Signal
 	// registered says that it has sent no heartbeat since it registered.
 	registered bool
 	// recovered holds the apps whose containers it listed then.

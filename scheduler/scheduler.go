@@ -56,6 +56,8 @@ type Scheduler struct {
 	// contacts is keyed by the number of a NodeManager that is present, or has stopped with visits open.
 	contacts map[uint32]*contact
 	errands  []Errand
+	// endings rises, from 1, with each app that ends.
+	endings uint64
 
 	decided packing.List
 	scratch *packing.Scratch
@@ -109,7 +111,7 @@ func New(draft *state.State, seed config.Properties, now int64) (*Scheduler, err
 
 func newScheduler(draft *state.State, now int64) *Scheduler {
 	now = max(now, draft.Now)
-	s := &Scheduler{state: draft, now: now, began: now, drains: 1, scratch: packing.NewScratch(), lastUsed: map[string]int64{}, contacts: map[uint32]*contact{}}
+	s := &Scheduler{state: draft, now: now, began: now, drains: 1, endings: 1, scratch: packing.NewScratch(), lastUsed: map[string]int64{}, contacts: map[uint32]*contact{}}
 	for app := range draft.Apps(0) {
 		if app.Settled() {
 			s.history[app.Kind()].add(app)

@@ -25,19 +25,21 @@ type cleanup struct {
 
 func (s *Scheduler) visit(n *state.Node, app ids.App) {
 	if _, open := n.FindVisit(app.Stamp, app.Number); !open && len(n.Visits) < maxVisits {
-		visit := &logpb.Visit{Stamp: app.Stamp, App: app.Number, Counted: s.state.YarnApp(app.Stamp, app.Number) != nil}
-		s.emit(&logpb.Record{Kind: &logpb.Record_VisitChanged{VisitChanged: &logpb.VisitChanged{Node: n.Number, Visit: visit}}})
+		known := s.state.YarnApp(app.Stamp, app.Number)
+		if s.emit(s.scratch.Visited(n.Number, app, known != nil)); known == nil || known.Ended() {
+			s.contactOf(n).tidyAt = 0
+		}
 	}
 }
 
-func (s *Scheduler) endVisit(n *state.Node, visit *logpb.Visit, logs logpb.LogsOutcome) {
-	s.emit(&logpb.Record{Kind: &logpb.Record_VisitChanged{VisitChanged: &logpb.VisitChanged{Node: n.Number, Visit: visit, Ended: true, Logs: logs}}})
-	delete(s.contactOf(n).cleanups, ids.App{Stamp: visit.GetStamp(), Number: visit.GetApp()})
+func (s *Scheduler) endVisit(n *state.Node, visit state.Visit, logs logpb.LogsOutcome) {
+	s.emit(&logpb.Record{Kind: &logpb.Record_VisitChanged{VisitChanged: &logpb.VisitChanged{Node: n.Number, Visit: visit.Record(), Ended: true, Logs: logs}}})
+	delete(s.contactOf(n).cleanups, ids.App{Stamp: visit.Stamp, Number: visit.App})
 }
 
 // over reports whether nodes may clean up after an app. That holds for any that this cluster does not know.
-func (s *Scheduler) over(visit *logpb.Visit) bool {
-	a := s.state.YarnApp(visit.GetStamp(), visit.GetApp())
+func (s *Scheduler) over(visit state.Visit) bool {
+	a := s.state.YarnApp(visit.Stamp, visit.App)
 	return a == nil || a.Ended() && !s.lingers(a)
 }
 
@@ -55,12 +57,19 @@ func (s *Scheduler) takeLogs(n *state.Node, reports []LogsReport) {
 
 // orderCleanups returns the finished apps that a node is not known to have heard of, and ends the visits that are done with.
 func (s *Scheduler) orderCleanups(n *state.Node, c *contact, report ManagerReport) (finished []ids.App) {
+	if c.tidyAt == s.endings {
+		return nil
+	}
+	c.tidyAt = s.endings
 	for at := 0; at < len(n.Visits); at++ {
 		visit := n.Visits[at]
-		if !s.over(visit) {
+		if a := s.state.YarnApp(visit.Stamp, visit.App); a != nil && !a.Ended() {
 			continue
 		}
-		app := ids.App{Stamp: visit.GetStamp(), Number: visit.GetApp()}
+		if c.tidyAt = 0; !s.over(visit) {
+			continue
+		}
+		app := ids.App{Stamp: visit.Stamp, Number: visit.App}
 		order := c.cleanups[app]
 		listed := slices.ContainsFunc(report.Containers, func(seen Sighting) bool { return seen.Stamp == app.Stamp && seen.ID.App == app.Number })
 		// A NodeManager drops the order, without a word, while it is recovering one of the app's containers.

@@ -915,9 +915,10 @@ func (*Record_ContainerSteps) isRecord_Kind() {}
 
 // ContainerSteps stands for a run of records, with four words for each:
 //
-//	ContainerAllocated                     4 × locality, app, ask, node
+//	ContainerAllocated                     8 × locality, app, ask, node
 //	ContainerStarted without a command     1, app, attempt, sequence
-//	ContainerEnded with nothing else set   4 × outcome + 2, app, attempt, sequence
+//	ContainerEnded with nothing else set   8 × outcome + 2, app, attempt, sequence
+//	VisitChanged that begins one           8 if counted + 3, app, node, stamp
 type ContainerSteps struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Words         []uint64               `protobuf:"varint,1,rep,packed,name=words,proto3" json:"words,omitempty"`

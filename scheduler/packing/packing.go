@@ -1,4 +1,4 @@
-// Package packing holds each run of plain allocations, starts and ends as numbers. Nearly all records
+// Package packing holds each run of plain allocations, starts, ends and visits as numbers. Nearly all records
 // are of those kinds, and as messages they would cost more to make, collect and decode than to apply.
 package packing
 
@@ -54,8 +54,10 @@ const (
 	allocated = iota
 	started
 	ended
-	// The rest of a step's first word is its locality or outcome.
-	kindBits = 2
+	visited
+	kinds
+	// The rest of a step's first word is its locality, its outcome, or whether it is counted.
+	kindBits = 3
 )
 
 func stepOf(record *logpb.Record) (_ step, plain bool) {
@@ -70,6 +72,12 @@ func stepOf(record *logpb.Record) (_ step, plain bool) {
 		r := kind.ContainerEnded
 		return step{uint64(r.GetOutcome())<<kindBits + ended, uint64(r.GetApp()), uint64(r.GetAttempt()), r.GetSequence()},
 			r.GetExitStatus() == 0 && r.GetDiagnostics() == "" && !r.GetAskAgain()
+	case *logpb.Record_VisitChanged:
+		r, first := kind.VisitChanged, uint64(visited)
+		if r.GetVisit().GetCounted() {
+			first += 1 << kindBits
+		}
+		return step{first, uint64(r.GetVisit().GetApp()), uint64(r.GetNode()), uint64(r.GetVisit().GetStamp())}, r.GetVisit() != nil && !r.GetEnded() && r.GetLogs() == 0
 	default:
 		return step{}, false
 	}
@@ -79,7 +87,7 @@ func stepOf(record *logpb.Record) (_ step, plain bool) {
 func Readable(record *logpb.Record) bool {
 	words := record.GetContainerSteps().GetWords()
 	for ; len(words) >= len(step{}); words = words[len(step{}):] {
-		if words[0]&(1<<kindBits-1) > ended {
+		if words[0]&(1<<kindBits-1) >= kinds {
 			return false
 		}
 	}
@@ -114,6 +122,8 @@ func (s *Scratch) record(words step) *logpb.Record {
 		return s.Allocated(app, uint32(words[2]), uint32(words[3]), logpb.Locality(detail))
 	case started:
 		return s.Started(id)
+	case visited:
+		return s.Visited(uint32(words[2]), ids.App{Stamp: int64(words[3]), Number: app}, detail != 0)
 	default:
 		return s.Ended(id, modelpb.RunState(detail), 0, "", false)
 	}

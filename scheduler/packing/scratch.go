@@ -11,12 +11,14 @@ type Scratch struct {
 	allocated logpb.ContainerAllocated
 	started   modelpb.ContainerId
 	ended     logpb.ContainerEnded
-	records   [ended + 1]logpb.Record
+	visited   logpb.VisitChanged
+	records   [kinds]logpb.Record
 }
 
 // NewScratch returns one for a single goroutine.
 func NewScratch() *Scratch {
-	s := &Scratch{}
+	s := &Scratch{visited: logpb.VisitChanged{Visit: &logpb.Visit{}}}
+	s.records[visited].Kind = &logpb.Record_VisitChanged{VisitChanged: &s.visited}
 	s.records[allocated].Kind = &logpb.Record_ContainerAllocated{ContainerAllocated: &s.allocated}
 	s.records[started].Kind = &logpb.Record_ContainerStarted{ContainerStarted: &logpb.ContainerStarted{Id: &s.started}}
 	s.records[ended].Kind = &logpb.Record_ContainerEnded{ContainerEnded: &s.ended}
@@ -41,4 +43,11 @@ func (s *Scratch) Ended(id ids.Container, outcome modelpb.RunState, exitStatus i
 	r.App, r.Attempt, r.Sequence = id.App, id.Attempt, id.Sequence
 	r.Outcome, r.ExitStatus, r.Diagnostics, r.AskAgain = outcome, exitStatus, diagnostics, askAgain
 	return &s.records[ended]
+}
+
+// Visited returns the VisitChanged that begins a visit.
+func (s *Scratch) Visited(node uint32, app ids.App, counted bool) *logpb.Record {
+	visit := s.visited.Visit
+	s.visited.Node, visit.Stamp, visit.App, visit.Counted = node, app.Stamp, app.Number, counted
+	return &s.records[visited]
 }

@@ -131,7 +131,7 @@ func (c *Cluster) checkVisits(app *state.App) {
 	c.T.Helper()
 	var open uint32
 	for node := range c.State().Nodes(0) {
-		if at, found := node.FindVisit(c.State().Stamp(app.Number), app.Number); found && node.Visits[at].GetCounted() {
+		if at, found := node.FindVisit(c.State().Stamp(app.Number), app.Number); found && node.Visits[at].Counted {
 			open++
 		}
 	}

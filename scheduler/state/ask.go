@@ -34,6 +34,8 @@ type Ask struct {
 	Reservations []uint32
 
 	containers uint32
+	// terms is shared by the notices of its grants.
+	terms *logpb.AskSet
 }
 
 // Place is how many of an ask's containers are wanted on one host or rack.
@@ -110,6 +112,15 @@ func newAsk(r *logpb.AskSet) *Ask {
 // record describes the ask without its places.
 func (a *Ask) record() *logpb.AskSet {
 	return &logpb.AskSet{Ask: a.Number, Count: a.Count, Priority: a.Priority, RequestId: a.RequestID, Size: a.Size.List(), Label: a.Label, Master: a.Master, Strict: a.Strict}
+}
+
+// grantTerms describes what never changes about the ask.
+func (a *Ask) grantTerms() *logpb.AskSet {
+	if a.terms == nil {
+		a.terms = a.record()
+		a.terms.Count, a.terms.Strict = 0, false
+	}
+	return a.terms
 }
 
 func (s *State) setAsk(r *logpb.AskSet) error {

@@ -102,7 +102,7 @@ func (s *State) allocate(r *logpb.ContainerAllocated) error {
 		app.MasterContainer = c.ID.Sequence
 		app.run(&c, app.Spec.GetMasterCommand())
 	default:
-		app.notify(&c, node).Ask = ask.record()
+		app.notify(&c, node).Ask = ask.grantTerms()
 	}
 	app.meter(s.Now)
 	s.addContainer(app, node, ask, c)

@@ -25,7 +25,10 @@ func (s *State) Items() iter.Seq[*logpb.Item] {
 		for node := range s.Nodes(0) {
 			item := &logpb.NodeItem{
 				Spec: node.Spec, State: node.State, Silent: node.Silent, Restarting: node.Restarting, Removed: node.Removed, DrainDeadline: node.DrainDeadline,
-				Decommissioning: node.Decommissioning, Complaint: node.Complaint, Changed: node.Changed, Visits: node.Visits,
+				Decommissioning: node.Decommissioning, Complaint: node.Complaint, Changed: node.Changed,
+			}
+			for _, visit := range node.Visits {
+				item.Visits = append(item.Visits, visit.Record())
 			}
 			if !yield(&logpb.Item{Kind: &logpb.Item_Node{Node: item}}) {
 				return

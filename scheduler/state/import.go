@@ -79,7 +79,10 @@ func (im *Importer) addNode(item *logpb.NodeItem) error {
 	}
 	node := im.state.Node(item.GetSpec().GetNode())
 	node.DrainDeadline, node.Decommissioning, node.Complaint = item.GetDrainDeadline(), item.GetDecommissioning(), item.GetComplaint()
-	node.Changed, node.Visits = item.GetChanged(), slices.Clone(item.GetVisits())
+	node.Changed = item.GetChanged()
+	for _, visit := range item.GetVisits() {
+		node.Visits = append(node.Visits, visitOf(visit))
+	}
 	node.State, node.Silent, node.Restarting, node.Removed = item.GetState(), item.GetSilent(), item.GetRestarting(), item.GetRemoved()
 	return nil
 }

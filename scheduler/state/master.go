@@ -34,10 +34,15 @@ func (m *Master) clone() Master {
 	return c
 }
 
+// succeeded is shared by the notices of most ends.
+var succeeded = &logpb.ContainerEnded{Outcome: modelpb.RunState_RUN_STATE_SUCCEEDED}
+
 // noteEnd tells the master of a container's end, or takes back a grant that it never heard of.
 func (m *Master) noteEnd(c *Container, node *Node, ended *logpb.ContainerEnded) {
 	if c.Phase == Granted {
 		m.Notices = slices.DeleteFunc(m.Notices, func(n *logpb.Notice) bool { return n.GetSequence() == c.ID.Sequence })
+	} else if ended.GetOutcome() == succeeded.GetOutcome() && ended.GetExitStatus() == 0 && ended.GetDiagnostics() == "" {
+		m.notify(c, node).Ended = succeeded
 	} else {
 		m.notify(c, node).Ended = &logpb.ContainerEnded{Outcome: ended.GetOutcome(), ExitStatus: ended.GetExitStatus(), Diagnostics: ended.GetDiagnostics()}
 	}
@@ -100,6 +105,9 @@ func (s *State) answerMaster(r *logpb.MasterAnswered) error {
 		app.Yarn.NodesSeen = max(app.Yarn.NodesSeen, r.GetNodesUntil())
 	}
 	for _, notice := range app.Notices[:r.GetDelivered()] {
+		if notice.GetAsk() == nil {
+			continue
+		}
 		c := s.Container(ids.Container{App: app.Number, Attempt: notice.GetAttempt(), Sequence: notice.GetSequence()})
 		if c != nil && c.Phase == Granted {
 			c.Phase = Acquired

@@ -60,7 +60,7 @@ type Node struct {
 	// Changed is the state's ManagerChanges at its last change.
 	Changed uint64
 	// Visits is sorted by stamp and app.
-	Visits []*logpb.Visit
+	Visits []Visit
 
 	// label is that of Spec, which every container would otherwise fetch from far away.
 	label      string

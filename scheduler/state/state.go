@@ -62,7 +62,7 @@ func New() *State {
 }
 
 // Apply carries out one record, whole or not at all. It may keep parts of the record, which must not
-// change afterwards, unless that is a ContainerAllocated, a ContainerEnded, or a ContainerStarted without a command.
+// change afterwards, unless that is one of a packing.Scratch's.
 func (s *State) Apply(record *logpb.Record) error {
 	switch r := record.GetKind().(type) {
 	case *logpb.Record_Clock:

@@ -9,10 +9,24 @@ import (
 	"capstan/proto/logpb"
 )
 
+// Visit is a logpb.Visit without pointers, since a busy cluster has millions.
+type Visit struct {
+	Stamp   int64
+	App     uint32
+	Counted bool
+}
+
+func visitOf(r *logpb.Visit) Visit { return Visit{r.GetStamp(), r.GetApp(), r.GetCounted()} }
+
+// Record is the visit as the log has it.
+func (v Visit) Record() *logpb.Visit {
+	return &logpb.Visit{Stamp: v.Stamp, App: v.App, Counted: v.Counted}
+}
+
 // FindVisit returns the position of an app's visit to a NodeManager, or where it would go.
 func (n *Node) FindVisit(stamp int64, app uint32) (int, bool) {
-	return slices.BinarySearchFunc(n.Visits, app, func(v *logpb.Visit, app uint32) int {
-		return cmp.Or(cmp.Compare(v.GetStamp(), stamp), cmp.Compare(v.GetApp(), app))
+	return slices.BinarySearchFunc(n.Visits, app, func(v Visit, app uint32) int {
+		return cmp.Or(cmp.Compare(v.Stamp, stamp), cmp.Compare(v.App, app))
 	})
 }
 
@@ -25,13 +39,13 @@ func (s *State) YarnApp(stamp int64, number uint32) *App {
 }
 
 func (s *State) changeVisit(r *logpb.VisitChanged) error {
-	node, visit := s.Node(r.GetNode()), r.GetVisit()
-	if node == nil || node.Kind != NodeManagers || visit == nil {
+	node, visit := s.Node(r.GetNode()), visitOf(r.GetVisit())
+	if node == nil || node.Kind != NodeManagers || r.GetVisit() == nil {
 		return refuse("node %d is not a NodeManager", r.GetNode())
 	}
-	at, open := node.FindVisit(visit.GetStamp(), visit.GetApp())
+	at, open := node.FindVisit(visit.Stamp, visit.App)
 	if open != r.GetEnded() {
-		return refuse("the visit of app %d to node %d has already begun or ended", visit.GetApp(), node.Number)
+		return refuse("the visit of app %d to node %d has already begun or ended", visit.App, node.Number)
 	}
 	if open {
 		visit = node.Visits[at]
@@ -39,8 +53,8 @@ func (s *State) changeVisit(r *logpb.VisitChanged) error {
 	} else {
 		node.Visits = slices.Insert(node.Visits, at, visit)
 	}
-	app := s.YarnApp(visit.GetStamp(), visit.GetApp())
-	if app == nil || !visit.GetCounted() {
+	app := s.YarnApp(visit.Stamp, visit.App)
+	if app == nil || !visit.Counted {
 		return nil
 	}
 	if app.Settled() {

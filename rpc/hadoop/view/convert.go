@@ -32,7 +32,18 @@ func AttemptID(app ids.App, attempt uint32) *hadooppb.ApplicationAttemptId {
 
 // ContainerID puts a container's id on the wire.
 func ContainerID(id ids.Stamped) *hadooppb.ContainerId {
-	return &hadooppb.ContainerId{AppAttemptId: AttemptID(id.Of(), id.Attempt), Id: new(int64(id.Sequence))}
+	// One allocation instead of seven, since heartbeats list many.
+	all := &struct {
+		container       hadooppb.ContainerId
+		attempt         hadooppb.ApplicationAttemptId
+		app             hadooppb.ApplicationId
+		stamp, sequence int64
+		number, try     int32
+	}{stamp: id.Stamp, sequence: int64(id.Sequence), number: int32(id.App), try: int32(id.Attempt)}
+	all.app.Id, all.app.ClusterTimestamp = &all.number, &all.stamp
+	all.attempt.ApplicationId, all.attempt.AttemptId = &all.app, &all.try
+	all.container.AppAttemptId, all.container.Id = &all.attempt, &all.sequence
+	return &all.container
 }
 
 // ContainerOf reads a container's id off the wire.

@@ -37,7 +37,10 @@ func (n *Node) end(id ids.Stamped, status int32) {
 	if mb, runs := n.running[id]; runs {
 		n.heldMB -= mb
 		delete(n.running, id)
-		n.ended = append(n.ended, &hadooppb.ContainerStatus{ContainerId: view.ContainerID(id), State: hadooppb.ContainerState_C_COMPLETE.Enum(), ExitStatus: &status})
+		// A real node sends its diagnostics even if they are empty. Left out, they would read as "N/A".
+		n.ended = append(n.ended, &hadooppb.ContainerStatus{
+			ContainerId: view.ContainerID(id), State: hadooppb.ContainerState_C_COMPLETE.Enum(), ExitStatus: &status, Diagnostics: new(""),
+		})
 	}
 }
 
