@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"capstan/proto/apipb"
-	"capstan/proto/modelpb"
 	"capstan/scheduler/ids"
 )
 
@@ -17,6 +16,8 @@ const maxDiagnostics = 1 << 10
 type ledger struct {
 	mu         sync.Mutex
 	containers map[ids.Container]entry
+	// counts has the number of each node's.
+	counts []int
 	// exits are the uncommitted ones, oldest first. The current stream has carried the first sent of them.
 	exits []Exit
 	sent  int
@@ -30,13 +31,20 @@ type entry struct {
 }
 
 func newLedger(nodes []*apipb.Registration) *ledger {
-	g := &ledger{containers: map[ids.Container]entry{}}
+	g := &ledger{containers: map[ids.Container]entry{}, counts: make([]int, len(nodes))}
 	for handle, node := range nodes {
 		for _, id := range node.GetContainers() {
-			g.containers[ids.FromProto(id)] = entry{node: uint32(handle)}
+			if _, twice := g.containers[ids.FromProto(id)]; !twice {
+				g.enter(ids.FromProto(id), entry{node: uint32(handle)})
+			}
 		}
 	}
 	return g
+}
+
+func (g *ledger) enter(id ids.Container, e entry) {
+	g.containers[id] = e
+	g.counts[e.node]++
 }
 
 // admit enters launches, and returns in the same slice those that are new.
@@ -46,7 +54,7 @@ func (g *ledger) admit(launches []Launch) []Launch {
 	fresh := launches[:0]
 	for _, launch := range launches {
 		if _, known := g.containers[launch.ID]; !known {
-			g.containers[launch.ID] = entry{node: launch.Node}
+			g.enter(launch.ID, entry{node: launch.Node})
 			fresh = append(fresh, launch)
 		}
 	}
@@ -59,7 +67,7 @@ func (g *ledger) condemn(node uint32, id ids.Container) bool {
 	defer g.mu.Unlock()
 	e, known := g.containers[id]
 	if !known {
-		g.containers[id] = entry{node: node, exited: true, stray: true}
+		g.enter(id, entry{node: node, exited: true, stray: true})
 		g.exits = append(g.exits, Exit{ID: id, Status: StatusUnknown, Diagnostics: "the node does not have this container", Lost: true})
 	}
 	return known && !e.exited
@@ -78,13 +86,17 @@ func (g *ledger) recordExit(exit Exit) {
 }
 
 // rewind begins a stream: it returns each node's containers, and counts every exit as unsent.
-func (g *ledger) rewind(nodes int) [][]*modelpb.ContainerId {
+func (g *ledger) rewind() [][]ids.Container {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sent = 0
-	byNode := make([][]*modelpb.ContainerId, nodes)
+	// One block, cut to each node's size, since a failover of many nodes waits for this.
+	byNode, block := make([][]ids.Container, len(g.counts)), make([]ids.Container, len(g.containers))
+	for node, count := range g.counts {
+		byNode[node], block = block[:0:count], block[count:]
+	}
 	for id, e := range g.containers {
-		byNode[e.node] = append(byNode[e.node], id.Proto())
+		byNode[e.node] = append(byNode[e.node], id)
 	}
 	return byNode
 }
@@ -117,7 +129,8 @@ func (g *ledger) settle(count int, forgotten []ids.Container) []ids.Container {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, exit := range g.exits[:count] {
-		if !g.containers[exit.ID].stray {
+		e := g.containers[exit.ID]
+		if g.counts[e.node]--; !e.stray {
 			forgotten = append(forgotten, exit.ID)
 		}
 		delete(g.containers, exit.ID)

@@ -8,10 +8,12 @@ import (
 
 	"capstan/proto/apipb"
 	"capstan/proto/modelpb"
+	"capstan/scheduler/ids"
 )
 
 const (
-	maxRegistrations = 1_000
+	// maxRegistrations keeps a report from holding the scheduler for long.
+	maxRegistrations = 50
 	maxExits         = 10_000
 	// partBytes bounds a report's registrations, and its diagnostics, so that it stays below gRPC's 4 MiB.
 	partBytes = 1 << 20
@@ -23,7 +25,7 @@ const (
 type sender struct {
 	*stream
 	obeyed     Position
-	containers [][]*modelpb.ContainerId // of each node, when the stream began
+	containers [][]ids.Container // of each node, when the stream began
 
 	sequence      uint64
 	registered    int // nodes so far
@@ -34,7 +36,7 @@ type sender struct {
 
 // newSender must return before the stream's receiver starts.
 func newSender(s *stream) *sender {
-	return &sender{stream: s, obeyed: s.position, containers: s.ledger.rewind(len(s.nodes))}
+	return &sender{stream: s, obeyed: s.position, containers: s.ledger.rewind()}
 }
 
 func (s *sender) run(ctx context.Context) error {
@@ -105,9 +107,15 @@ func (s *sender) nextRegistrations() (batch []*apipb.Registration) {
 	for size := 0; s.registered < len(s.nodes) && len(batch) < maxRegistrations && size < partBytes; s.registered++ {
 		registration := proto.CloneOf(s.nodes[s.registered])
 		registration.Cluster, registration.Epoch = s.obeyed.Cluster, s.obeyed.Epoch
-		registration.Containers, s.containers[s.registered] = s.containers[s.registered], nil
+		registration.Containers = make([]*modelpb.ContainerId, len(s.containers[s.registered]))
+		for i, id := range s.containers[s.registered] {
+			registration.Containers[i] = id.Proto()
+		}
 		size += proto.Size(registration)
 		batch = append(batch, registration)
+	}
+	if s.registered == len(s.nodes) {
+		s.containers = nil
 	}
 	return batch
 }

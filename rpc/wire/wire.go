@@ -23,6 +23,10 @@ const (
 	pingInterval = 10 * time.Second
 	// maxStreams bounds the calls in progress on one connection.
 	maxStreams = 4096
+	// Fixed windows spare each message the ping with which gRPC would size them. They allow 100 MB/s at a round trip of 10 ms.
+	streamWindow, connectionWindow = 1 << 20, 4 << 20
+	// readBuffer is none, since TLS has one.
+	readBuffer = 0
 )
 
 // Dial starts connecting to one replica, and reconnects soon after it restarts.
@@ -35,6 +39,7 @@ func Dial(address string, creds *pki.Credentials) (*grpc.ClientConn, error) {
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingInterval, PermitWithoutStream: true}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxReplyBytes)),
+		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connectionWindow), grpc.WithReadBufferSize(readBuffer),
 		grpc.WithIdleTimeout(0),
 		grpc.WithNoProxy(),
 	)
@@ -62,6 +67,7 @@ func ServerOptions() []grpc.ServerOption {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 3 * pingInterval, Timeout: pingInterval}),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
+		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connectionWindow), grpc.ReadBufferSize(readBuffer),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.ConnectionTimeout(pingInterval),
 	}
