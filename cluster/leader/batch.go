@@ -67,7 +67,7 @@ func (l *Leader) nextBatch() *batch {
 	if l.ctx.Err() != nil {
 		return nil
 	}
-	if len(l.sealed) == 0 && l.open.wanted.Load() {
+	if len(l.sealed) == 0 && l.open.wanted.Load() && !l.threads.rousing.Load() {
 		l.seal()
 	}
 	if len(l.sealed) == 0 {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/hashicorp/raft"
 	"golang.org/x/sync/errgroup"
@@ -267,4 +268,22 @@ func TestRefreshesReadsAndNewQueuesGoOnSideBySide(t *testing.T) {
 	if err := calls.Wait(); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestASubmissionAndItsFirstLaunchShareACommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, config.Default())
+		agent := f.attach(node("n1", 64))
+		<-agent.orders
+		for range 20 {
+			synctest.Wait()
+			before := f.log.count()
+			if err := f.submit(JobOf("ana", "default", 1, Size(1, 1))); err != nil {
+				t.Fatal(err)
+			}
+			if orders := <-agent.orders; len(orders.GetLaunches()) != 1 || orders.GetIndex() != before+1 {
+				t.Fatalf("after entry %d came %v", before, orders)
+			}
+		}
+	})
 }

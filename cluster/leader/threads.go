@@ -3,6 +3,7 @@ package leader
 import (
 	"context"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"capstan/scheduler"
@@ -12,6 +13,9 @@ import (
 type threads struct {
 	running []*thread
 	version uint64
+	// asleep says that a thread is idle. rousing says that a change has woken it, and that the open batch waits
+	// for its first step, so that a submission and its first container need only one commit.
+	asleep, rousing atomic.Bool
 	// accepted and refused count the requests since the last tick.
 	accepted int
 	refused  map[scheduler.Outcome]int
@@ -43,6 +47,9 @@ func (l *Leader) steerThreads() {
 		t.running = append(t.running, started)
 		l.workers.Go(func() { l.schedule(ctx, started.wake) })
 	}
+	if t.asleep.Load() && wanted > 0 {
+		t.rousing.Store(true)
+	}
 	for _, running := range t.running {
 		nudge(running.wake)
 	}
@@ -61,22 +68,35 @@ func (l *Leader) schedule(ctx context.Context, wake <-chan struct{}) {
 			l.threads.refused[outcome]++
 		}
 	}
+	defer l.releaseBatch()
 	for ctx.Err() == nil && l.awaitRoom(ctx, 0) == nil && l.read(search) != nil {
-		switch step {
-		case scheduler.Proposed:
+		if step == scheduler.Proposed {
 			l.change(commit)
-		case scheduler.Idle:
-			var due <-chan time.Time
-			if at := walker.RetryAt(); at != scheduler.Never {
-				due = time.After(time.Duration(min(at-l.Now(), time.Hour.Milliseconds())) * time.Millisecond)
-			}
-			select {
-			case <-wake:
-			case <-due:
-			case <-ctx.Done():
-			}
-		case scheduler.Searching:
 		}
+		if l.releaseBatch(); step == scheduler.Idle {
+			l.sleep(ctx, wake, walker.RetryAt())
+		}
+	}
+}
+
+func (l *Leader) releaseBatch() {
+	if l.threads.rousing.Load() {
+		l.threads.rousing.Store(false)
+		nudge(l.unshipped)
+	}
+}
+
+func (l *Leader) sleep(ctx context.Context, wake <-chan struct{}, until int64) {
+	var due <-chan time.Time
+	if until != scheduler.Never {
+		due = time.After(time.Duration(min(until-l.Now(), time.Hour.Milliseconds())) * time.Millisecond)
+	}
+	l.threads.asleep.Store(true)
+	defer l.threads.asleep.Store(false)
+	select {
+	case <-wake:
+	case <-due:
+	case <-ctx.Done():
 	}
 }
 
