@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"time"
 
 	"capstan/rpc/pki"
 )
@@ -91,4 +92,21 @@ func (all *connections) count() map[holder]int {
 		counts[peer] = len(held)
 	}
 	return counts
+}
+
+// byRole counts them, and finds the certificate that expires first.
+func (all *connections) byRole() (counts map[pki.Role]int, expiries map[pki.Role]time.Time) {
+	counts, expiries = map[pki.Role]int{}, map[pki.Role]time.Time{}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for peer, held := range all.byHolder {
+		first := expiries[peer.role]
+		for c := range held {
+			if expiry := c.state.PeerCertificates[0].NotAfter; first.IsZero() || expiry.Before(first) {
+				first = expiry
+			}
+		}
+		counts[peer.role], expiries[peer.role] = counts[peer.role]+len(held), first
+	}
+	return counts, expiries
 }

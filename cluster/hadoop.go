@@ -22,7 +22,7 @@ type hadoopPorts struct {
 
 func (r *replica) bindHadoop(parts *closers) (*hadoopPorts, error) {
 	ports := &hadoopPorts{front: &hadoop.Front{
-		Site: r.Site, Logger: r.Logger.Named("hadoop"),
+		Site: r.Site, Logger: r.Logger.Named("hadoop"), Observers: r.observers,
 		Pass: func(ctx context.Context, call *apipb.GatewayCall) (*apipb.GatewayReply, error) {
 			return r.api.Pass(ctx, call)
 		},

@@ -71,6 +71,7 @@ func (r *replica) runSpells(ctx context.Context) {
 			}
 		case errors.Is(err, raft.ErrLeadershipLost), errors.Is(err, raft.ErrNotLeader):
 		default:
+			r.spellFaults.Inc()
 			r.Logger.Error("scheduling stopped, and will start again", "error", err)
 			if faults = append(faults, time.Now()); len(faults) == faultsToYield {
 				if time.Since(faults[0]) < faultMemory {
@@ -122,6 +123,8 @@ type routing struct {
 	term       uint64
 	leader     raft.ServerID
 	spell      *leader.Leader
+	// ledTerm is the newest in which a leader was seen.
+	ledTerm uint64
 	// members is here so that clients hear of a new replica at once.
 	members []member
 }
@@ -170,6 +173,10 @@ func (r *replica) reroute() {
 			return
 		}
 		defer now.invalidate()
+	}
+	if id != "" && term > now.ledTerm {
+		now.ledTerm = term
+		r.leaderChanges.Inc()
 	}
 	now.term, now.leader, now.spell, now.members, now.route = term, id, spell, members, rpc.Route{}
 	now.route.Valid, now.invalidate = context.WithCancel(context.Background())

@@ -48,8 +48,10 @@ type Options struct {
 	Join bool
 	// GossipListen and GossipAdvertise are as in the gossip package.
 	GossipListen, GossipAdvertise string
-	// HTTPListen, if set, serves /livez and /readyz in plain HTTP.
+	// HTTPListen, if set, serves /livez, /readyz and /metrics in plain HTTP.
 	HTTPListen string
+	// AuditBytes bounds each journal of the audit trail. Zero means the default.
+	AuditBytes int64
 
 	Console ConsoleOptions
 
@@ -64,9 +66,9 @@ type Options struct {
 	ElectionTimeout time.Duration
 	// SnapshotEntries is how many entries prompt a snapshot of a small state, and are kept behind it. Zero means the default.
 	SnapshotEntries uint64
-	// AuditInterval is how often the replicas compare their states. Zero means five minutes.
-	AuditInterval time.Duration
-	Logger        hclog.Logger
+	// CompareInterval is how often the replicas compare their states. Zero means five minutes.
+	CompareInterval time.Duration
+	Logger          hclog.Logger
 
 	// Tests set these, to play a later release, to be quick, and to plant faults.
 	newestFormat uint32
@@ -80,7 +82,8 @@ var namePattern = ids.NewPattern(`^[A-Za-z0-9][A-Za-z0-9._-]*$`, 128)
 func (o Options) complete() (Options, error) {
 	o.ElectionTimeout = cmp.Or(o.ElectionTimeout, DefaultElectionTimeout)
 	o.SnapshotEntries = cmp.Or(o.SnapshotEntries, DefaultSnapshotEntries)
-	o.AuditInterval = cmp.Or(o.AuditInterval, 5*time.Minute)
+	o.CompareInterval = cmp.Or(o.CompareInterval, 5*time.Minute)
+	o.AuditBytes = cmp.Or(o.AuditBytes, DefaultAuditBytes)
 	o.newestFormat, o.stallLimit = cmp.Or(o.newestFormat, fsm.Format), cmp.Or(o.stallLimit, stallLimit)
 	if o.Seed == nil {
 		o.Seed = config.Default()

@@ -45,7 +45,7 @@ type replica struct {
 	gossip       *gossip.Pool
 	peers        *peers
 	clock        *clock
-	scheduling   *leader.Metrics
+	monitoring
 
 	// leading is set during a spell of leadership.
 	leading atomic.Pointer[leader.Leader]
@@ -65,10 +65,10 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	r := &replica{Options: options, peers: newPeers(options.Credentials), changing: semaphore.NewWeighted(1)}
-	r.scheduling = leader.NewMetrics(nil)
 	r.ctx, r.halt = context.WithCancelCause(context.Background())
 	var parts closers
 	defer func() {
+		r.serving.Store(false)
 		r.halt(errStopped)
 		parts.closeWithin(stopLimit, r.Logger)
 	}()
@@ -80,6 +80,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	select {
 	case <-ctx.Done():
+		r.serving.Store(false)
 		r.handOver()
 		return nil
 	case <-r.ctx.Done():
@@ -89,11 +90,14 @@ func Run(ctx context.Context, options Options) error {
 
 // start takes the directory and the ports before Raft runs, so that a mistake in either changes nothing.
 func (r *replica) start(parts *closers) (err error) {
+	if err := r.startMonitoring(parts); err != nil {
+		return err
+	}
 	if r.storage, err = store.Open(r.DataDir, r.Name, r.Logger, r.halt); err != nil {
 		return err
 	}
 	parts.add(r.storage.Close)
-	if err := r.loadAccess(); err != nil {
+	if err := errors.Join(r.monitorStorage(parts), r.loadAccess()); err != nil {
 		return err
 	}
 	if r.SeedError != nil && !r.storage.Formed {
@@ -106,11 +110,6 @@ func (r *replica) start(parts *closers) (err error) {
 		return err
 	}
 	parts.add(listener.Close)
-	if r.HTTPListen != "" {
-		if err := r.serveProbes(parts); err != nil {
-			return err
-		}
-	}
 	console, err := r.bindConsole(parts)
 	if err != nil {
 		return err
@@ -136,7 +135,7 @@ func (r *replica) start(parts *closers) (err error) {
 		return err
 	}
 	r.api = rpc.NewServer(r, r.transport.stream.credentials(), r.Logger.Named("api"))
-	r.api.Gateway = newGateway()
+	r.api.Gateway, r.api.Diagnostics, r.api.Observers = newGateway(), r.diagnostics(), r.observers
 	r.reroute()
 
 	var workers sync.WaitGroup
@@ -152,12 +151,15 @@ func (r *replica) start(parts *closers) (err error) {
 	workers.Go(r.lead)
 	workers.Go(r.meetPeers)
 	workers.Go(r.succeed)
-	workers.Go(r.audit)
+	workers.Go(r.compareStates)
+	workers.Go(func() { r.observers.Trail.KeepSynced(r.ctx) })
 	workers.Go(r.enforceAccess)
 	workers.Go(r.compact)
 	workers.Go(func() { r.watchDisk(r.storage.Writing) })
 	workers.Go(r.watchScheduler)
 	workers.Go(r.watchFiles)
+	r.running.Store(true)
+	r.serving.Store(true)
 	r.Logger.Info("serving", "name", r.Name, "address", listener.Addr(), "gossip", r.gossip.Address(), "data", r.DataDir)
 	return nil
 }

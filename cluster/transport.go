@@ -28,6 +28,9 @@ type transport struct {
 	inbox  chan raft.RPC
 	// muted keeps a leader from being heard, so that the others elect another.
 	muted atomic.Bool
+	// heardCommit is the newest entry that a leader has said to be committed.
+	heardCommit atomic.Uint64
+	followers   followers
 }
 
 func newTransport(stream *streamLayer, logger hclog.Logger) *transport {
@@ -41,6 +44,7 @@ func newTransport(stream *streamLayer, logger hclog.Logger) *transport {
 		for {
 			select {
 			case call := <-t.NetworkTransport.Consumer():
+				t.hear(call.Command)
 				t.deliver(call)
 			case <-stream.ctx.Done():
 				return
@@ -52,6 +56,16 @@ func newTransport(stream *streamLayer, logger hclog.Logger) *transport {
 
 // Consumer implements raft.Transport.
 func (t *transport) Consumer() <-chan raft.RPC { return t.inbox }
+
+// hear is called from one goroutine. Raft's own commit index never passes the end of the local log.
+func (t *transport) hear(command any) {
+	switch request := command.(type) {
+	case *raft.AppendEntriesRequest:
+		t.heardCommit.Store(max(t.heardCommit.Load(), request.LeaderCommitIndex))
+	case *raft.InstallSnapshotRequest:
+		t.heardCommit.Store(max(t.heardCommit.Load(), request.LastLogIndex))
+	}
+}
 
 func (t *transport) deliver(call raft.RPC) {
 	select {
@@ -89,6 +103,9 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 		err := errMuted
 		if !t.muted.Load() {
 			err = t.NetworkTransport.AppendEntries(id, target, request, reply)
+		}
+		if err == nil && reply.Success {
+			t.followers.note(request.Term, id, request.PrevLogEntry+uint64(len(request.Entries)))
 		}
 		if err == nil || heartbeat || !wire.Pause(t.stream.ctx, resendPause) || !t.leads(request.Term, target) {
 			return err

@@ -19,7 +19,7 @@ func (r raftService) SaveSnapshot(request *apipb.SaveSnapshotRequest, stream grp
 			if err := route.Leader.View(ctx, func(*scheduler.Scheduler) error { return nil }); err != nil {
 				return err
 			}
-			return r.replica.WriteBackup(pieceWriter{stream})
+			return r.replica.WriteBackup(pieceWriter(func(data []byte) error { return stream.Send(&apipb.SnapshotPiece{Data: data}) }))
 		}
 		return relay(ctx, route, func(ctx context.Context) (func() (*apipb.SnapshotPiece, error), error) {
 			leader, err := apipb.NewRaftClient(route.Remote).SaveSnapshot(ctx, request)
@@ -31,14 +31,12 @@ func (r raftService) SaveSnapshot(request *apipb.SaveSnapshotRequest, stream grp
 	})
 }
 
-type pieceWriter struct {
-	stream grpc.ServerStreamingServer[apipb.SnapshotPiece]
-}
+type pieceWriter func(piece []byte) error
 
-func (p pieceWriter) Write(data []byte) (int, error) {
+func (send pieceWriter) Write(data []byte) (int, error) {
 	for piece := range slices.Chunk(data, pieceBytes) {
 		// gRPC may go on using a message, and the writer its buffer.
-		if err := p.stream.Send(&apipb.SnapshotPiece{Data: slices.Clone(piece)}); err != nil {
+		if err := send(slices.Clone(piece)); err != nil {
 			return 0, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -65,7 +66,7 @@ func (c *call) forward(ctx context.Context, route Route, method string, request 
 	}
 	ctx, done := wire.Within(ctx, route.Valid)
 	defer done()
-	if ctx, err = c.onward(ctx); err != nil {
+	if ctx, err = c.onward(observed(ctx)); err != nil {
 		return nil, err
 	}
 	if c.budget != nil {
@@ -76,6 +77,10 @@ func (c *call) forward(ctx context.Context, route Route, method string, request 
 	}
 	reply := replyType.New().Interface()
 	return reply, lostLeader(route.Remote.Invoke(ctx, method, request, reply))
+}
+
+func observed(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, observedHeader, "1")
 }
 
 // lostLeader turns the errors of a leader that has gone into ErrNotLeading.
@@ -90,7 +95,7 @@ func lostLeader(err error) error {
 func relay[T any](ctx context.Context, route Route, open func(context.Context) (receive func() (T, error), err error), send func(T) error) error {
 	ctx, done := wire.Within(ctx, route.Valid)
 	defer done()
-	ctx, err := callOf(ctx).onward(ctx)
+	ctx, err := callOf(ctx).onward(observed(ctx))
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc"
@@ -27,9 +28,12 @@ import (
 // Server is the API of one replica.
 type Server struct {
 	*grpc.Server
-	// Gateway must be set before Serve.
-	Gateway Gateway
+	// These must be set before Serve.
+	Gateway     Gateway
+	Diagnostics Diagnostics
+	Observers
 
+	meters  func() map[string]*Meter
 	health  *health.Server
 	replica Replica
 	logger  hclog.Logger
@@ -40,6 +44,7 @@ type Server struct {
 // NewServer returns the API, behind credentials that must verify the caller's certificate.
 func NewServer(replica Replica, creds credentials.TransportCredentials, logger hclog.Logger) *Server {
 	s := &Server{health: health.NewServer(), replica: replica, logger: logger, budgets: budgets{byName: map[string]*budget{}}}
+	s.meters = sync.OnceValue(s.listMeters)
 	s.Server = grpc.NewServer(append(wire.ServerOptions(),
 		grpc.ForceServerCodecV2(holdingCodec{encoding.GetCodecV2(protocodec.Name)}),
 		grpc.Creds(creds), grpc.UnaryInterceptor(s.interceptCall), grpc.StreamInterceptor(s.interceptStream))...)
@@ -51,6 +56,7 @@ func NewServer(replica Replica, creds credentials.TransportCredentials, logger h
 	apipb.RegisterAccessServer(s, accessService{replica: replica})
 	apipb.RegisterPeersServer(s, peersService{replica: replica})
 	apipb.RegisterGatewayServer(s, gatewayService{server: s})
+	apipb.RegisterDiagnosticsServer(s, diagnosticsService{server: s})
 	grpc_health_v1.RegisterHealthServer(s, s.health)
 	reflection.Register(s)
 	s.SetReady(false)
@@ -67,6 +73,8 @@ func (s *Server) SetReady(ready bool) {
 }
 
 func (s *Server) interceptCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+	seen := s.observe(ctx, info.FullMethod, request)
+	defer func() { seen.end(reply, err) }()
 	defer s.finish(info.FullMethod, &err)
 	c, err := s.admit(ctx, info.FullMethod)
 	if err != nil {
@@ -78,6 +86,7 @@ func (s *Server) interceptCall(ctx context.Context, request any, info *grpc.Unar
 			return nil, err
 		}
 	}
+	seen.begin()
 	if reply, err = s.answer(ctx, c, info.FullMethod, request, handler); err != nil || c.budget == nil {
 		return reply, err
 	}
@@ -107,6 +116,8 @@ func (s *Server) answer(ctx context.Context, c *call, method string, request any
 }
 
 func (s *Server) interceptStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
+	seen := s.observe(stream.Context(), info.FullMethod, nil)
+	defer func() { seen.end(nil, err) }()
 	defer s.finish(info.FullMethod, &err)
 	c, err := s.admit(stream.Context(), info.FullMethod)
 	if err != nil {
@@ -118,6 +129,7 @@ func (s *Server) interceptStream(service any, stream grpc.ServerStream, info *gr
 			return err
 		}
 	}
+	seen.begin()
 	return handler(service, streamWithCall{ServerStream: stream, ctx: c.into(stream.Context())})
 }
 

@@ -109,6 +109,23 @@ func (p *Pool) Alive(node string) bool { return p.roster.alive(node) }
 // come back. Beyond 100,000 the earliest deaths are forgotten.
 func (p *Pool) Dead() []string { return p.roster.deadNodes() }
 
+// Stats is the pool as one member sees it.
+type Stats struct {
+	Servers, Agents int
+	// Deaths counts the agents that were seen to die or leave.
+	Deaths uint64
+	// HealthScore rises from 0 as this member's own probes go unanswered.
+	HealthScore int
+}
+
+// Stats takes no longer in a large pool.
+func (p *Pool) Stats() Stats {
+	score := p.list.GetHealthScore()
+	p.roster.mu.Lock()
+	defer p.roster.mu.Unlock()
+	return Stats{Servers: p.roster.servers, Agents: len(p.roster.agents), Deaths: p.roster.deaths, HealthScore: score}
+}
+
 // Close tells the others that this member leaves, and stops listening.
 func (p *Pool) Close() (err error) {
 	p.closing.Do(func() {

@@ -46,6 +46,8 @@ type roster struct {
 	deathOrder  list.List // of node names, earliest first
 	unannounced map[string]struct{}
 	died        chan struct{}
+	servers     int
+	deaths      uint64
 }
 
 func newRoster() *roster {
@@ -66,6 +68,8 @@ func (r *roster) NotifyJoin(member *memberlist.Node) {
 	if node, isAgent := nodeOf(member.Name); isAgent {
 		r.agents[node]++
 		r.forgetDeath(node)
+	} else {
+		r.servers++
 	}
 }
 
@@ -75,9 +79,13 @@ func (r *roster) NotifyLeave(member *memberlist.Node) {
 	defer r.mu.Unlock()
 	decrement(r.addresses, member.Address())
 	node, isAgent := nodeOf(member.Name)
-	if !isAgent || decrement(r.agents, node) > 0 {
+	if !isAgent {
+		r.servers--
+		return
+	} else if decrement(r.agents, node) > 0 {
 		return
 	}
+	r.deaths++
 	r.dead[node] = r.deathOrder.PushBack(node)
 	r.unannounced[node] = struct{}{}
 	if len(r.dead) > maxDead {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"github.com/prometheus/client_golang/prometheus"
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 )
@@ -21,6 +22,7 @@ type database struct {
 	bolt *raftboltdb.BoltStore
 	path string
 	halt func(error)
+	*meters
 
 	// writing lets one write at a time wait for the disk, as bbolt would.
 	writing sync.Mutex
@@ -29,7 +31,7 @@ type database struct {
 }
 
 func openDatabase(path string, readOnly bool, halt func(error)) (*database, error) {
-	d := &database{path: path, halt: halt}
+	d := &database{path: path, halt: halt, meters: newMeters()}
 	err := survive(func() (err error) {
 		d.bolt, err = raftboltdb.New(raftboltdb.Options{
 			Path: path, MsgpackUseNewTimeFormat: true,
@@ -77,6 +79,7 @@ func (d *database) write(work func() error) error {
 	defer d.writing.Unlock()
 	d.edges.Add(1)
 	defer d.edges.Add(1)
+	defer prometheus.NewTimer(d.writeTime).ObserveDuration()
 	err := survive(work)
 	if err != nil {
 		err = fmt.Errorf("cannot write to %s: %w", d.path, err)

@@ -86,6 +86,7 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 		own := *entry
 		own.Extensions = sumOf(entry)
 		sealed[i] = &own
+		l.db.appended.Add(float64(len(entry.Data)))
 		l.unsaved.add(1, uint64(len(entry.Data)))
 	}
 	return l.db.write(func() error { return l.db.bolt.StoreLogs(sealed) })

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
@@ -67,7 +68,7 @@ func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, mem
 	if err != nil {
 		return nil, errors.Join(err, sink.Cancel())
 	}
-	return &steadySink{SnapshotSink: sink, path: filepath.Join(s.dir, sink.ID()+draftSuffix, stateFile)}, nil
+	return &steadySink{SnapshotSink: sink, path: filepath.Join(s.dir, sink.ID()+draftSuffix, stateFile), meters: s.votes.db.meters, began: time.Now()}, nil
 }
 
 // steadySink syncs as it goes. One sync of a large snapshot would hold up those of the log.
@@ -75,14 +76,29 @@ type steadySink struct {
 	raft.SnapshotSink
 	path     string
 	unsynced int
+	size     int
+	began    time.Time
+	*meters
 }
 
 func (s *steadySink) Write(data []byte) (int, error) {
 	written, err := s.SnapshotSink.Write(data)
+	s.size += written
 	if s.unsynced += written; err == nil && s.unsynced >= syncBytes {
 		s.unsynced, err = 0, durable.Sync(s.path)
 	}
 	return written, err
+}
+
+// Close may be called twice: by the FSM's snapshot, and by Raft.
+func (s *steadySink) Close() error {
+	err := s.SnapshotSink.Close()
+	if err == nil && !s.began.IsZero() {
+		s.snapshotTime.Observe(time.Since(s.began).Seconds())
+		s.snapshotSize.Set(float64(s.size))
+		s.began = time.Time{}
+	}
+	return err
 }
 
 // Cancel frees the room even if the disk is full, where Raft's own gives up.

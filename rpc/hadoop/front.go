@@ -40,6 +40,7 @@ type Front struct {
 	// Role says whether this replica leads, and whether it can reach a leader.
 	Role   func() (leads, ready bool)
 	Logger hclog.Logger
+	rpc.Observers
 }
 
 // Port is an address, and the protocols that are served there.
@@ -60,12 +61,7 @@ func (f *Front) Ports() []Port {
 
 // Serve answers the calls on a port until ctx ends.
 func (f *Front) Serve(ctx context.Context, port Port, listener net.Listener) error {
-	options := ipc.Options{Logger: f.Logger, Handle: func(ctx context.Context, call ipc.Call) ([]byte, error) {
-		if !slices.Contains(port.protocols, call.Protocol) {
-			return nil, ipc.NoSuchProtocol(call.Protocol)
-		}
-		return f.handle(ctx, call)
-	}}
+	options := ipc.Options{Logger: f.Logger, Handle: f.observing(port)}
 	if slices.Contains(port.protocols, MasterProtocol) {
 		options.Password = f.password
 	}
@@ -79,20 +75,25 @@ func (f *Front) NewCall(ctx context.Context, user string, from netip.Addr) *apip
 	}
 }
 
-func (f *Front) handle(ctx context.Context, in ipc.Call) ([]byte, error) {
-	m, known := protocols[in.Protocol][in.Method]
-	if !known {
-		return nil, exceptionOf(unsupportedMethod(in.Method))
-	}
-	if limit := cmp.Or(m.limit, usualRequest); len(in.Request) > limit {
-		return nil, exceptionOf(fmt.Errorf("a request to %s can have %d MiB, and this one has %d bytes", in.Method, limit>>20, len(in.Request)))
-	}
+// callOf describes a call for the leader.
+func (f *Front) callOf(ctx context.Context, in ipc.Call) *apipb.GatewayCall {
 	// Heartbeats are never held back, and whose they are does not depend on a name.
 	call := &apipb.GatewayCall{Token: in.Token, Address: in.Remote.Addr().Unmap().String()}
 	if in.Protocol != MasterProtocol && in.Protocol != TrackerProtocol {
 		call = f.NewCall(ctx, in.User, in.Remote.Addr())
 	}
 	call.Protocol, call.Method, call.Request = in.Protocol, in.Method, in.Request
+	return call
+}
+
+func (f *Front) handle(ctx context.Context, call *apipb.GatewayCall) ([]byte, error) {
+	m, known := protocols[call.GetProtocol()][call.GetMethod()]
+	if !known {
+		return nil, exceptionOf(unsupportedMethod(call.GetMethod()))
+	}
+	if limit, size := cmp.Or(m.limit, usualRequest), len(call.GetRequest()); size > limit {
+		return nil, exceptionOf(fmt.Errorf("a request to %s can have %d MiB, and this one has %d bytes", call.GetMethod(), limit>>20, size))
+	}
 	if m.prepare != nil {
 		if reply, err := m.prepare(ctx, f, call); ctx.Err() != nil {
 			return nil, ctx.Err()

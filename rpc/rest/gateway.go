@@ -60,7 +60,7 @@ func NewGateway(other rpc.Gateway) rpc.Gateway {
 		if errors.Is(err, rpc.ErrNotLeading) || err != nil && ctx.Err() != nil {
 			return nil, err
 		} else if err != nil {
-			return render(format, failure(err)), nil
+			return refusal(format, err), nil
 		}
 		answer.compress = route.long
 		return render(format, answer), nil

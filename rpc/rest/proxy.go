@@ -40,7 +40,7 @@ func (s *Server) proxy(w http.ResponseWriter, r *http.Request) {
 	app, page, hasSlash := strings.Cut(rest, "/")
 	v := visit{r, app, page}
 	r.SetPathValue("app", app)
-	found := s.ask(r, findMasterRoute)
+	found := s.observed(r, findMasterRoute, nil)
 	switch headers := found.GetHeaders(); {
 	case found.GetStatus() != http.StatusOK:
 		write(w, r, found)

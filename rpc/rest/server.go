@@ -60,7 +60,8 @@ func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
 	for pattern := range routes {
 		if pattern != findMasterRoute {
-			mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { write(w, r, s.ask(r, pattern)) })
+			meter := s.Meters.For("rest", pattern, true)
+			mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { write(w, r, s.observed(r, pattern, meter)) })
 		}
 	}
 	mux.HandleFunc("GET /proxy/{path...}", s.proxy)
@@ -71,12 +72,12 @@ func (s *Server) handler() http.Handler {
 		w.Header().Set("Cache-Control", "no-cache")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "SAMEORIGIN")
-		if !s.admit(w, r) {
-			return
-		}
 		// Hadoop overlooks doubled and trailing slashes.
 		if !strings.HasPrefix(r.URL.Path, proxyPrefix) {
 			r.URL.Path = path.Clean("/" + r.URL.Path)
+		}
+		if !s.admit(w, r, mux) {
+			return
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), replyLimit)
 		defer cancel()
@@ -85,11 +86,7 @@ func (s *Server) handler() http.Handler {
 }
 
 // ask has the leader answer a request. Whatever goes wrong is a reply too.
-func (s *Server) ask(r *http.Request, pattern string) *apipb.GatewayReply {
-	request, err := s.callOf(r, pattern)
-	if err != nil {
-		return render(formatOf(r), failure(err))
-	}
+func (s *Server) ask(r *http.Request, request *apipb.GatewayCall) *apipb.GatewayReply {
 	for {
 		role := s.haState()
 		request.Headers[haStateHeader] = role
@@ -154,6 +151,7 @@ func write(w http.ResponseWriter, r *http.Request, reply *apipb.GatewayReply) {
 	for name, value := range reply.GetHeaders() {
 		w.Header().Set(name, value)
 	}
+	w.Header().Del(refusalHeader)
 	var body io.Reader = bytes.NewReader(reply.GetBody())
 	if w.Header().Get("Content-Encoding") != "" && !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
 		w.Header().Del("Content-Encoding")

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAReplicaWhoseStateDiffersStopsAndStaysStopped(t *testing.T) {
-	c := newCluster(t, 3, func(o *Options) { o.AuditInterval = 300 * time.Millisecond })
+	c := newCluster(t, 3, func(o *Options) { o.CompareInterval = 300 * time.Millisecond })
 	must(c.admin.SubmitApp(t.Context(), job(1, "original")))
 	c.verify()
 	_, victim := c.roles()
@@ -36,8 +36,8 @@ func TestAReplicaWhoseStateDiffersStopsAndStaysStopped(t *testing.T) {
 	must(c.admin.SubmitApp(t.Context(), job(1, "true")))
 }
 
-func TestTheLeaderAsksForAuditsOfWhatIsNew(t *testing.T) {
-	c := newCluster(t, 1, func(o *Options) { o.AuditInterval = 50 * time.Millisecond })
+func TestTheLeaderAsksForComparisonsOfWhatIsNew(t *testing.T) {
+	c := newCluster(t, 1, func(o *Options) { o.CompareInterval = 50 * time.Millisecond })
 	for range 2 {
 		must(c.admin.SubmitApp(t.Context(), job(1, "true")))
 		c.eventually("the last entry is a checkpoint", func() bool {

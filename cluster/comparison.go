@@ -15,23 +15,23 @@ import (
 	"capstan/rpc/wire"
 )
 
-// looksPerAudit is how often in an interval a replica looks for a new checkpoint.
-const looksPerAudit = 60
+// looksPerInterval is how often in an interval a replica looks for a new checkpoint.
+const looksPerInterval = 60
 
-// audit has the leader put a checkpoint in the log now and then, and compares this replica's digest there with the others'.
-func (r *replica) audit() {
+// compareStates has the leader put a checkpoint in the log now and then, and compares this replica's digest there with the others'.
+func (r *replica) compareStates() {
 	build, err := hashOwnBinary()
 	if err != nil {
 		r.Logger.Warn("this replica's state will not be compared with the others'", "error", err)
 		return
 	}
 	r.build.Store(&build)
-	compared, due := uint64(0), time.Now().Add(r.AuditInterval)
-	for wire.Pause(r.ctx, r.AuditInterval/looksPerAudit) {
+	compared, due := uint64(0), time.Now().Add(r.CompareInterval)
+	for wire.Pause(r.ctx, r.CompareInterval/looksPerInterval) {
 		if l := r.leading.Load(); l != nil && time.Now().After(due) && r.fsm.Index() > r.fsm.LastCheckpoint() {
 			// If this fails, the next leader takes it up.
 			_, _ = l.Checkpoint(r.ctx)
-			due = time.Now().Add(r.AuditInterval)
+			due = time.Now().Add(r.CompareInterval)
 		}
 		if index := r.fsm.LastCheckpoint(); index > compared {
 			confirmed, err := r.compareAt(index, build)
@@ -62,7 +62,7 @@ var hashOwnBinary = sync.OnceValues(func() ([]byte, error) {
 // compareAt fails if a majority of the voters agree on a digest other than this replica's.
 // Without a majority either way it is tried again, since an idle cluster makes no further checkpoint.
 func (r *replica) compareAt(index uint64, build []byte) (confirmed bool, err error) {
-	ctx, cancel := context.WithTimeout(r.ctx, min(digestLimit, max(r.AuditInterval, describeLimit)))
+	ctx, cancel := context.WithTimeout(r.ctx, min(digestLimit, max(r.CompareInterval, describeLimit)))
 	defer cancel()
 	own, err := r.Digest(ctx, index)
 	if err != nil {
