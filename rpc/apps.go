@@ -120,6 +120,7 @@ func (appsService) GetApp(ctx context.Context, request *apipb.GetAppRequest) (re
 		app, err := findApp(s, request.GetAppId())
 		if err == nil {
 			reply = c.describe(s, app)
+			reply.MayAdminister, reply.MayInspect = c.administers(s, app), c.owns(app)
 			for id := range s.State().Warned {
 				if id.App == app.Number {
 					reply.Warned++
@@ -186,10 +187,7 @@ func (c *call) describe(s *scheduler.Scheduler, app *state.App) *apipb.App {
 	} else if app.Yarn != nil {
 		described.Kind = "yarn"
 	}
-	described.Used = ResourcesOf(s, app.Allocated())
-	for _, ask := range app.Outstanding {
-		described.Pending += uint64(ask.Count)
-	}
+	described.Used, described.Pending = ResourcesOf(s, app.Allocated()), pendingContainers(app)
 	if c.owns(app) {
 		described.Diagnostics, described.Command = app.Diagnostics, app.Spec.GetJob().GetCommand().GetArgv()
 	}

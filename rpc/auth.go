@@ -21,8 +21,12 @@ import (
 	"capstan/scheduler/state"
 )
 
-// callerHeader carries the identity of a call that a replica forwards.
-const callerHeader = "capstan-caller-bin"
+const (
+	// callerHeader carries the identity of a call that a replica forwards.
+	callerHeader = "capstan-caller-bin"
+	// consoleHeader marks such a call as one from the replica's own console, which has yet to find the leader.
+	consoleHeader = "capstan-console"
+)
 
 // rule says who may call a method, and whether the replica that is asked answers it.
 type rule struct {
@@ -49,6 +53,8 @@ var rules = map[string]rule{
 	apipb.Cluster_DrainNode_FullMethodName:   {roles: admins},
 	apipb.Cluster_RemoveNode_FullMethodName:  {roles: admins},
 	"/capstan.v1.Access":                     {roles: admins},
+	apipb.Access_SignIn_FullMethodName:       {roles: people, local: true, cost: 100 * callCost},
+	apipb.Raft_History_FullMethodName:        {roles: people, local: true},
 	"/capstan.v1.Raft":                       {roles: admins},
 	apipb.Raft_ReadLog_FullMethodName:        {roles: admins, local: true},
 	apipb.Raft_Status_FullMethodName:         {roles: everyone, local: true, cost: 25 * callCost},
@@ -120,7 +126,7 @@ func authorize(ctx context.Context, method string, access *logpb.Access) (*call,
 		if c.Role != pki.Server {
 			return nil, status.Error(codes.PermissionDenied, "only a server may call on behalf of someone else")
 		}
-		c = &call{forwarded: true}
+		c = &call{forwarded: len(metadata.ValueFromIncomingContext(ctx, consoleHeader)) == 0}
 		if err := json.Unmarshal([]byte(named[0]), &c.certificate); err != nil {
 			return nil, status.Errorf(codes.Unauthenticated, "the forwarded identity: %v", err)
 		}
@@ -140,6 +146,12 @@ func authorize(ctx context.Context, method string, access *logpb.Access) (*call,
 func (c *call) onward(ctx context.Context) (context.Context, error) {
 	encoded, err := json.Marshal(c.certificate)
 	return metadata.AppendToOutgoingContext(ctx, callerHeader, string(encoded)), err
+}
+
+// OnBehalfOf returns a context in which a server calls its own API as the holder of a certificate that it has verified.
+func OnBehalfOf(ctx context.Context, holder pki.Identity, issued pki.Issuance) (context.Context, error) {
+	c := call{certificate: certificate{holder, issued}}
+	return c.onward(metadata.AppendToOutgoingContext(ctx, consoleHeader, "1"))
 }
 
 func (c *call) owns(app *state.App) bool {

@@ -7,6 +7,7 @@ package rpc
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"io"
 	"time"
@@ -35,6 +36,10 @@ type Replica interface {
 	Describe(*apipb.DescribeRequest) *apipb.DescribeResponse
 	Digest(ctx context.Context, index uint64) (string, error)
 	ReadLog(*apipb.ReadLogRequest) (*apipb.ReadLogResponse, error)
+	History(*apipb.HistoryRequest) *apipb.HistoryResponse
+	Recall(*apipb.RecallRequest) *apipb.Recollection
+	// SignIn makes a link to the console for a certificate whose key the caller has proved to hold.
+	SignIn(context.Context, *x509.Certificate) (*apipb.SignInResponse, error)
 	// The rest are called only while the replica leads.
 	WriteBackup(io.Writer) error
 	Verify(context.Context, Leader) (*apipb.VerifyResponse, error)

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -10,6 +11,9 @@ import (
 	"capstan/scheduler/resource"
 	"capstan/scheduler/state"
 )
+
+// maxExact caps sums that have no bound of their own, at what a JSON number holds exactly.
+const maxExact = 1 << 53
 
 type clusterService struct {
 	apipb.UnimplementedClusterServer
@@ -35,7 +39,7 @@ func describeNode(s *scheduler.Scheduler, node *state.Node) *apipb.Node {
 		Name: node.Spec.GetName(), State: node.State, Schedulable: why == "", SkipReason: why, Containers: uint32(node.Containers()),
 		Capacity: ResourcesOf(s, node.Capacity), Used: ResourcesOf(s, node.Capacity.Sub(node.Free)),
 		Rack: node.Spec.GetRack(), Label: node.Spec.GetLabel(), Overridden: node.Spec.GetOverride() != nil, DrainDeadlineMs: node.DrainDeadline,
-		Unenforced: node.Spec.GetUnenforced(), Kind: node.Kind.String(),
+		Unenforced: node.Spec.GetUnenforced(), Kind: node.Kind.String(), Condition: conditionOf(s, node),
 	}
 	if len(node.Reservations) > 0 {
 		described.ReservedFor = s.AppName(node.Reservations[0].App)
@@ -79,8 +83,36 @@ func (clusterService) ListQueues(ctx context.Context, request *apipb.ListQueuesR
 		for i := range reports {
 			reply.Queues = append(reply.Queues, describeQueue(s.State().Types, &reports[i]))
 		}
+		if reply.Partitions = s.Partitions(); request.GetWithPending() {
+			pending := pendingSizes(s, request.GetLabel())
+			for _, q := range reply.Queues {
+				q.Pending = ResourcesOf(s, pending[q.GetPath()])
+			}
+		}
 		return err
 	})
+}
+
+// pendingSizes sums, by the path of each queue, what the active apps in or below it ask for.
+func pendingSizes(s *scheduler.Scheduler, label string) map[string]resource.Vector {
+	var most resource.Vector
+	for i := range most {
+		most[i] = maxExact
+	}
+	leaves, sums := map[string]resource.Vector{}, map[string]resource.Vector{}
+	for app := range s.State().Apps(0) {
+		for _, ask := range app.Outstanding {
+			if app.Phase == state.Active && ask.Label == label {
+				leaves[app.Queue] = leaves[app.Queue].Add(ask.Size.Scale(float64(ask.Count)).Min(most)).Min(most)
+			}
+		}
+	}
+	for leaf, size := range leaves {
+		for end := len(leaf); end > 0; end = strings.LastIndexByte(leaf[:end], '.') {
+			sums[leaf[:end]] = sums[leaf[:end]].Add(size).Min(most)
+		}
+	}
+	return sums
 }
 
 func describeQueue(types resource.Types, q *scheduler.QueueReport) *apipb.Queue {

@@ -45,6 +45,10 @@ func (r raftService) WatchLeader(_ *apipb.WatchLeaderRequest, stream grpc.Server
 	}
 }
 
+func (r raftService) History(_ context.Context, request *apipb.HistoryRequest) (*apipb.HistoryResponse, error) {
+	return r.replica.History(request), nil
+}
+
 func (r raftService) Verify(ctx context.Context, _ *apipb.VerifyRequest) (*apipb.VerifyResponse, error) {
 	return r.replica.Verify(ctx, callOf(ctx).leader)
 }
@@ -78,4 +82,8 @@ func (p peersService) Describe(_ context.Context, request *apipb.DescribeRequest
 func (p peersService) Digest(ctx context.Context, request *apipb.DigestRequest) (*apipb.DigestResponse, error) {
 	digest, err := p.replica.Digest(ctx, request.GetIndex())
 	return &apipb.DigestResponse{Digest: digest}, err
+}
+
+func (p peersService) Recall(_ context.Context, request *apipb.RecallRequest) (*apipb.Recollection, error) {
+	return p.replica.Recall(request), nil
 }

@@ -1,10 +1,12 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"capstan/proto/apipb"
+	"capstan/proto/modelpb"
 	"capstan/scheduler"
 	"capstan/scheduler/ids"
 	"capstan/scheduler/state"
@@ -49,12 +51,31 @@ func (appsService) ListRuns(ctx context.Context, request *apipb.ListRunsRequest)
 		if err != nil {
 			return err
 		}
-		reply.App, reply.Total = c.describe(s, app), uint32(app.History.Len())
-		for at := skip; at < app.History.Len() && len(reply.Runs) < pageSize; at++ {
+		reply.App = c.describe(s, app)
+		limit := int(min(cmp.Or(request.GetLimit(), pageSize), pageSize))
+		if request.GetFailedOnly() {
+			reply.Runs, reply.Total = failedRuns(s, app, skip, limit)
+			return nil
+		}
+		reply.Total = uint32(app.History.Len())
+		for at := skip; at < app.History.Len() && len(reply.Runs) < limit; at++ {
 			reply.Runs = append(reply.Runs, describeRun(s, app, at))
 		}
 		return nil
 	})
+}
+
+func failedRuns(s *scheduler.Scheduler, app *state.App, skip, limit int) (runs []*apipb.Run, total uint32) {
+	for at := range app.History.Len() {
+		switch app.History.At(int32(at)).State {
+		case modelpb.RunState_RUN_STATE_FAILED, modelpb.RunState_RUN_STATE_LOST, modelpb.RunState_RUN_STATE_PREEMPTED:
+			if total++; int(total) > skip && len(runs) < limit {
+				runs = append(runs, describeRun(s, app, at))
+			}
+		default:
+		}
+	}
+	return runs, total
 }
 
 func (appsService) ReadLogs(ctx context.Context, request *apipb.ReadLogsRequest) (*apipb.ReadLogsResponse, error) {

@@ -63,9 +63,10 @@ type member struct {
 	Name   string `json:"name"`
 	Kind   Kind   `json:"kind"`
 	Gossip string `json:"gossip"`
-	// API and HTTP are empty for an agent.
-	API  string `json:"api"`
-	HTTP string `json:"http"`
+	// API, HTTP and Console are empty for an agent.
+	API     string `json:"api"`
+	HTTP    string `json:"http"`
+	Console string `json:"console"`
 	// Hadoop has a server's Hadoop addresses, if those are open, in the order of site.AddressKeys.
 	Hadoop []string `json:"hadoop,omitempty"`
 }
@@ -80,6 +81,8 @@ type Process struct {
 	// Address is the host:port of a server's API, and HTTP the base URL of its health checks.
 	Address string `json:"address"`
 	HTTP    string `json:"http"`
+	// Console is the URL of its web console.
+	Console string `json:"console"`
 	// YARNHTTP is the base URL of its YARN REST API, if that is open.
 	YARNHTTP string `json:"yarn_http"`
 	Log      string `json:"log"`

@@ -25,7 +25,7 @@ func planMembers(shape Shape) ([]member, error) {
 	if shape.YARN {
 		hadoopPorts = len(site.AddressKeys)
 	}
-	addresses, err := FreeAddresses((3+hadoopPorts)*shape.Replicas + shape.Agents)
+	addresses, err := FreeAddresses((4+hadoopPorts)*shape.Replicas + shape.Agents)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func planMembers(shape Shape) ([]member, error) {
 	}
 	var members []member
 	for _, name := range shape.Names(Server) {
-		m := member{Name: name, Kind: Server, API: take(), Gossip: take(), HTTP: take()}
+		m := member{Name: name, Kind: Server, API: take(), Gossip: take(), HTTP: take(), Console: take()}
 		for range hadoopPorts {
 			m.Hadoop = append(m.Hadoop, take())
 		}

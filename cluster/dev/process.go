@@ -50,6 +50,9 @@ func (p process) status() Process {
 	if p.HTTP != "" {
 		status.HTTP = "http://" + p.HTTP
 	}
+	if p.Console != "" {
+		status.Console = "http://" + p.Console
+	}
 	if len(p.Hadoop) > 0 {
 		status.YARNHTTP = "http://" + p.Hadoop[len(p.Hadoop)-1]
 	}

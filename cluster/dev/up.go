@@ -1,6 +1,7 @@
 package dev
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,7 +106,7 @@ func (c *Cluster) arguments(p process) []string {
 	for _, server := range c.members(Server) {
 		peers = append(peers, server.Name+"="+server.API)
 	}
-	args = append(args, "--listen", p.API, "--http-listen", p.HTTP, "--peers", strings.Join(peers, ","))
+	args = append(args, "--listen", p.API, "--http-listen", p.HTTP, "--console-listen", cmp.Or(p.Console, "off"), "--peers", strings.Join(peers, ","))
 	if c.Shape().YARN {
 		return append(args, "--config", c.HadoopConfDir(), "--yarn", "--yarn-id", p.rmID(), "--yarn-admin")
 	}

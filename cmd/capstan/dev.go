@@ -70,13 +70,13 @@ func onDevCluster(cmd *cobra.Command, act func(context.Context, *dev.Cluster, []
 }
 
 func fillProcesses(t *output.Table, processes []dev.Process) {
-	t.Row("NAME", "RUNNING", "PID", "ADDRESS", "LOG")
+	t.Row("NAME", "RUNNING", "PID", "ADDRESS", "CONSOLE", "LOG")
 	for _, p := range processes {
 		var pid any = ""
 		if p.Running {
 			pid = p.PID
 		}
-		t.Row(p.Name, p.Running, pid, p.Address, p.Log)
+		t.Row(p.Name, p.Running, pid, p.Address, p.Console, p.Log)
 	}
 }
 

@@ -359,6 +359,103 @@ func (x *RotateGossipKeyResponse) GetRemainingMs() uint32 {
 	return 0
 }
 
+type SignInRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignInRequest) Reset() {
+	*x = SignInRequest{}
+	mi := &file_apipb_access_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignInRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignInRequest) ProtoMessage() {}
+
+func (x *SignInRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_access_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignInRequest.ProtoReflect.Descriptor instead.
+func (*SignInRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_access_proto_rawDescGZIP(), []int{7}
+}
+
+type SignInResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It works once. Its host is empty if the replica does not know by which name it is reached.
+	Url           string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Replica       string `protobuf:"bytes,2,opt,name=replica,proto3" json:"replica,omitempty"`
+	ValidSeconds  uint32 `protobuf:"varint,3,opt,name=valid_seconds,json=validSeconds,proto3" json:"valid_seconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignInResponse) Reset() {
+	*x = SignInResponse{}
+	mi := &file_apipb_access_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignInResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignInResponse) ProtoMessage() {}
+
+func (x *SignInResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_access_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignInResponse.ProtoReflect.Descriptor instead.
+func (*SignInResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_access_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SignInResponse) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *SignInResponse) GetReplica() string {
+	if x != nil {
+		return x.Replica
+	}
+	return ""
+}
+
+func (x *SignInResponse) GetValidSeconds() uint32 {
+	if x != nil {
+		return x.ValidSeconds
+	}
+	return 0
+}
+
 var File_apipb_access_proto protoreflect.FileDescriptor
 
 const file_apipb_access_proto_rawDesc = "" +
@@ -385,11 +482,17 @@ const file_apipb_access_proto_rawDesc = "" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\"R\n" +
 	"\x17RotateGossipKeyResponse\x12\x14\n" +
 	"\x05begun\x18\x01 \x01(\bR\x05begun\x12!\n" +
-	"\fremaining_ms\x18\x02 \x01(\rR\vremainingMs2\x81\x02\n" +
+	"\fremaining_ms\x18\x02 \x01(\rR\vremainingMs\"\x0f\n" +
+	"\rSignInRequest\"a\n" +
+	"\x0eSignInResponse\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x18\n" +
+	"\areplica\x18\x02 \x01(\tR\areplica\x12#\n" +
+	"\rvalid_seconds\x18\x03 \x01(\rR\fvalidSeconds2\xc2\x02\n" +
 	"\x06Access\x12?\n" +
 	"\x06Revoke\x12\x19.capstan.v1.RevokeRequest\x1a\x1a.capstan.v1.RevokeResponse\x12Z\n" +
 	"\x0fListRevocations\x12\".capstan.v1.ListRevocationsRequest\x1a#.capstan.v1.ListRevocationsResponse\x12Z\n" +
-	"\x0fRotateGossipKey\x12\".capstan.v1.RotateGossipKeyRequest\x1a#.capstan.v1.RotateGossipKeyResponseB\x15Z\x13capstan/proto/apipbb\x06proto3"
+	"\x0fRotateGossipKey\x12\".capstan.v1.RotateGossipKeyRequest\x1a#.capstan.v1.RotateGossipKeyResponse\x12?\n" +
+	"\x06SignIn\x12\x19.capstan.v1.SignInRequest\x1a\x1a.capstan.v1.SignInResponseB\x15Z\x13capstan/proto/apipbb\x06proto3"
 
 var (
 	file_apipb_access_proto_rawDescOnce sync.Once
@@ -403,7 +506,7 @@ func file_apipb_access_proto_rawDescGZIP() []byte {
 	return file_apipb_access_proto_rawDescData
 }
 
-var file_apipb_access_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_apipb_access_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_apipb_access_proto_goTypes = []any{
 	(*Revocation)(nil),              // 0: capstan.v1.Revocation
 	(*RevokeRequest)(nil),           // 1: capstan.v1.RevokeRequest
@@ -412,20 +515,24 @@ var file_apipb_access_proto_goTypes = []any{
 	(*ListRevocationsResponse)(nil), // 4: capstan.v1.ListRevocationsResponse
 	(*RotateGossipKeyRequest)(nil),  // 5: capstan.v1.RotateGossipKeyRequest
 	(*RotateGossipKeyResponse)(nil), // 6: capstan.v1.RotateGossipKeyResponse
-	(*RequestId)(nil),               // 7: capstan.v1.RequestId
+	(*SignInRequest)(nil),           // 7: capstan.v1.SignInRequest
+	(*SignInResponse)(nil),          // 8: capstan.v1.SignInResponse
+	(*RequestId)(nil),               // 9: capstan.v1.RequestId
 }
 var file_apipb_access_proto_depIdxs = []int32{
 	0, // 0: capstan.v1.RevokeRequest.revocation:type_name -> capstan.v1.Revocation
 	0, // 1: capstan.v1.ListRevocationsResponse.revocations:type_name -> capstan.v1.Revocation
-	7, // 2: capstan.v1.RotateGossipKeyRequest.request_id:type_name -> capstan.v1.RequestId
+	9, // 2: capstan.v1.RotateGossipKeyRequest.request_id:type_name -> capstan.v1.RequestId
 	1, // 3: capstan.v1.Access.Revoke:input_type -> capstan.v1.RevokeRequest
 	3, // 4: capstan.v1.Access.ListRevocations:input_type -> capstan.v1.ListRevocationsRequest
 	5, // 5: capstan.v1.Access.RotateGossipKey:input_type -> capstan.v1.RotateGossipKeyRequest
-	2, // 6: capstan.v1.Access.Revoke:output_type -> capstan.v1.RevokeResponse
-	4, // 7: capstan.v1.Access.ListRevocations:output_type -> capstan.v1.ListRevocationsResponse
-	6, // 8: capstan.v1.Access.RotateGossipKey:output_type -> capstan.v1.RotateGossipKeyResponse
-	6, // [6:9] is the sub-list for method output_type
-	3, // [3:6] is the sub-list for method input_type
+	7, // 6: capstan.v1.Access.SignIn:input_type -> capstan.v1.SignInRequest
+	2, // 7: capstan.v1.Access.Revoke:output_type -> capstan.v1.RevokeResponse
+	4, // 8: capstan.v1.Access.ListRevocations:output_type -> capstan.v1.ListRevocationsResponse
+	6, // 9: capstan.v1.Access.RotateGossipKey:output_type -> capstan.v1.RotateGossipKeyResponse
+	8, // 10: capstan.v1.Access.SignIn:output_type -> capstan.v1.SignInResponse
+	7, // [7:11] is the sub-list for method output_type
+	3, // [3:7] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
 	3, // [3:3] is the sub-list for extension extendee
 	0, // [0:3] is the sub-list for field type_name
@@ -443,7 +550,7 @@ func file_apipb_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_access_proto_rawDesc), len(file_apipb_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,18 +22,21 @@ const (
 	Access_Revoke_FullMethodName          = "/capstan.v1.Access/Revoke"
 	Access_ListRevocations_FullMethodName = "/capstan.v1.Access/ListRevocations"
 	Access_RotateGossipKey_FullMethodName = "/capstan.v1.Access/RotateGossipKey"
+	Access_SignIn_FullMethodName          = "/capstan.v1.Access/SignIn"
 )
 
 // AccessClient is the client API for Access service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Access shuts out certificates and replaces the gossip key. Admins only.
+// Access shuts out certificates and replaces the gossip key. Admins only, but for SignIn.
 type AccessClient interface {
 	// Revoke is refused if it would leave too few replicas for a quorum.
 	Revoke(ctx context.Context, in *RevokeRequest, opts ...grpc.CallOption) (*RevokeResponse, error)
 	ListRevocations(ctx context.Context, in *ListRevocationsRequest, opts ...grpc.CallOption) (*ListRevocationsResponse, error)
 	RotateGossipKey(ctx context.Context, in *RotateGossipKeyRequest, opts ...grpc.CallOption) (*RotateGossipKeyResponse, error)
+	// SignIn makes a link to the web console of the replica that is asked, with or without a quorum.
+	SignIn(ctx context.Context, in *SignInRequest, opts ...grpc.CallOption) (*SignInResponse, error)
 }
 
 type accessClient struct {
@@ -74,16 +77,28 @@ func (c *accessClient) RotateGossipKey(ctx context.Context, in *RotateGossipKeyR
 	return out, nil
 }
 
+func (c *accessClient) SignIn(ctx context.Context, in *SignInRequest, opts ...grpc.CallOption) (*SignInResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SignInResponse)
+	err := c.cc.Invoke(ctx, Access_SignIn_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AccessServer is the server API for Access service.
 // All implementations must embed UnimplementedAccessServer
 // for forward compatibility.
 //
-// Access shuts out certificates and replaces the gossip key. Admins only.
+// Access shuts out certificates and replaces the gossip key. Admins only, but for SignIn.
 type AccessServer interface {
 	// Revoke is refused if it would leave too few replicas for a quorum.
 	Revoke(context.Context, *RevokeRequest) (*RevokeResponse, error)
 	ListRevocations(context.Context, *ListRevocationsRequest) (*ListRevocationsResponse, error)
 	RotateGossipKey(context.Context, *RotateGossipKeyRequest) (*RotateGossipKeyResponse, error)
+	// SignIn makes a link to the web console of the replica that is asked, with or without a quorum.
+	SignIn(context.Context, *SignInRequest) (*SignInResponse, error)
 	mustEmbedUnimplementedAccessServer()
 }
 
@@ -102,6 +117,9 @@ func (UnimplementedAccessServer) ListRevocations(context.Context, *ListRevocatio
 }
 func (UnimplementedAccessServer) RotateGossipKey(context.Context, *RotateGossipKeyRequest) (*RotateGossipKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RotateGossipKey not implemented")
+}
+func (UnimplementedAccessServer) SignIn(context.Context, *SignInRequest) (*SignInResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SignIn not implemented")
 }
 func (UnimplementedAccessServer) mustEmbedUnimplementedAccessServer() {}
 func (UnimplementedAccessServer) testEmbeddedByValue()                {}
@@ -178,6 +196,24 @@ func _Access_RotateGossipKey_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Access_SignIn_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SignInRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServer).SignIn(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Access_SignIn_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServer).SignIn(ctx, req.(*SignInRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Access_ServiceDesc is the grpc.ServiceDesc for Access service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -196,6 +232,10 @@ var Access_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RotateGossipKey",
 			Handler:    _Access_RotateGossipKey_Handler,
+		},
+		{
+			MethodName: "SignIn",
+			Handler:    _Access_SignIn_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

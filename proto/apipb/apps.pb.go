@@ -449,7 +449,10 @@ type App struct {
 	// Containers killed by preemption so far.
 	Preempted uint32 `protobuf:"varint,21,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	// Containers that are warned of preemption now. Only GetApp counts them.
-	Warned        uint32 `protobuf:"varint,22,opt,name=warned,proto3" json:"warned,omitempty"`
+	Warned uint32 `protobuf:"varint,22,opt,name=warned,proto3" json:"warned,omitempty"`
+	// The caller may kill or move it, and may see its containers and logs. Only GetApp tells.
+	MayAdminister bool `protobuf:"varint,23,opt,name=may_administer,json=mayAdminister,proto3" json:"may_administer,omitempty"`
+	MayInspect    bool `protobuf:"varint,24,opt,name=may_inspect,json=mayInspect,proto3" json:"may_inspect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -636,6 +639,20 @@ func (x *App) GetWarned() uint32 {
 		return x.Warned
 	}
 	return 0
+}
+
+func (x *App) GetMayAdminister() bool {
+	if x != nil {
+		return x.MayAdminister
+	}
+	return false
+}
+
+func (x *App) GetMayInspect() bool {
+	if x != nil {
+		return x.MayInspect
+	}
+	return false
 }
 
 type UpdateAppRequest struct {
@@ -921,6 +938,425 @@ func (x *ListAppsResponse) GetNextPage() uint32 {
 	return 0
 }
 
+type SearchAppsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Words that must each occur, in any case, in the id, name, user or queue.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// Unspecified means any.
+	State modelpb.AppState `protobuf:"varint,2,opt,name=state,proto3,enum=capstan.model.AppState" json:"state,omitempty"`
+	User  string           `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	// The path of a leaf, or of a queue above it.
+	Queue string `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
+	// "newest" or empty, "oldest", "memory", "containers" or "pending".
+	Order         string  `protobuf:"bytes,5,opt,name=order,proto3" json:"order,omitempty"`
+	Window        *Window `protobuf:"bytes,6,opt,name=window,proto3" json:"window,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchAppsRequest) Reset() {
+	*x = SearchAppsRequest{}
+	mi := &file_apipb_apps_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchAppsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchAppsRequest) ProtoMessage() {}
+
+func (x *SearchAppsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchAppsRequest.ProtoReflect.Descriptor instead.
+func (*SearchAppsRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SearchAppsRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *SearchAppsRequest) GetState() modelpb.AppState {
+	if x != nil {
+		return x.State
+	}
+	return modelpb.AppState(0)
+}
+
+func (x *SearchAppsRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *SearchAppsRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *SearchAppsRequest) GetOrder() string {
+	if x != nil {
+		return x.Order
+	}
+	return ""
+}
+
+func (x *SearchAppsRequest) GetWindow() *Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+type SearchAppsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Apps  []*App                 `protobuf:"bytes,1,rep,name=apps,proto3" json:"apps,omitempty"`
+	Total uint32                 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	// How many would match each state, by its name.
+	States        map[string]uint32 `protobuf:"bytes,3,rep,name=states,proto3" json:"states,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchAppsResponse) Reset() {
+	*x = SearchAppsResponse{}
+	mi := &file_apipb_apps_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchAppsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchAppsResponse) ProtoMessage() {}
+
+func (x *SearchAppsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchAppsResponse.ProtoReflect.Descriptor instead.
+func (*SearchAppsResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SearchAppsResponse) GetApps() []*App {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
+func (x *SearchAppsResponse) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *SearchAppsResponse) GetStates() map[string]uint32 {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+type InspectAppRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	AppId string                 `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	// Of the containers.
+	Window        *Window `protobuf:"bytes,2,opt,name=window,proto3" json:"window,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InspectAppRequest) Reset() {
+	*x = InspectAppRequest{}
+	mi := &file_apipb_apps_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InspectAppRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InspectAppRequest) ProtoMessage() {}
+
+func (x *InspectAppRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InspectAppRequest.ProtoReflect.Descriptor instead.
+func (*InspectAppRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *InspectAppRequest) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+func (x *InspectAppRequest) GetWindow() *Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+// Only a YARN application keeps more of an attempt than its id and state.
+type Attempt struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	State    modelpb.AppState       `protobuf:"varint,2,opt,name=state,proto3,enum=capstan.model.AppState" json:"state,omitempty"`
+	Started  int64                  `protobuf:"varint,3,opt,name=started,proto3" json:"started,omitempty"`
+	Finished int64                  `protobuf:"varint,4,opt,name=finished,proto3" json:"finished,omitempty"`
+	// Where its master ran.
+	Node          string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
+	Diagnostics   string `protobuf:"bytes,6,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_apipb_apps_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Attempt) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Attempt) GetState() modelpb.AppState {
+	if x != nil {
+		return x.State
+	}
+	return modelpb.AppState(0)
+}
+
+func (x *Attempt) GetStarted() int64 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *Attempt) GetFinished() int64 {
+	if x != nil {
+		return x.Finished
+	}
+	return 0
+}
+
+func (x *Attempt) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Attempt) GetDiagnostics() string {
+	if x != nil {
+		return x.Diagnostics
+	}
+	return ""
+}
+
+// A Want is an ask that has not been met.
+type Want struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Count         uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	Size          *Resources             `protobuf:"bytes,2,opt,name=size,proto3" json:"size,omitempty"`
+	Label         string                 `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
+	Master        bool                   `protobuf:"varint,4,opt,name=master,proto3" json:"master,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Want) Reset() {
+	*x = Want{}
+	mi := &file_apipb_apps_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Want) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Want) ProtoMessage() {}
+
+func (x *Want) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Want.ProtoReflect.Descriptor instead.
+func (*Want) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Want) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Want) GetSize() *Resources {
+	if x != nil {
+		return x.Size
+	}
+	return nil
+}
+
+func (x *Want) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Want) GetMaster() bool {
+	if x != nil {
+		return x.Master
+	}
+	return false
+}
+
+type InspectAppResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The latest 100, newest first. A job has none.
+	Attempts []*Attempt `protobuf:"bytes,1,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	// The first 100, in serving order.
+	Wants         []*Want      `protobuf:"bytes,2,rep,name=wants,proto3" json:"wants,omitempty"`
+	Containers    []*Container `protobuf:"bytes,3,rep,name=containers,proto3" json:"containers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InspectAppResponse) Reset() {
+	*x = InspectAppResponse{}
+	mi := &file_apipb_apps_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InspectAppResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InspectAppResponse) ProtoMessage() {}
+
+func (x *InspectAppResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_apps_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InspectAppResponse.ProtoReflect.Descriptor instead.
+func (*InspectAppResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_apps_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *InspectAppResponse) GetAttempts() []*Attempt {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+func (x *InspectAppResponse) GetWants() []*Want {
+	if x != nil {
+		return x.Wants
+	}
+	return nil
+}
+
+func (x *InspectAppResponse) GetContainers() []*Container {
+	if x != nil {
+		return x.Containers
+	}
+	return nil
+}
+
 type KillAppRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RequestId     *RequestId             `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -931,7 +1367,7 @@ type KillAppRequest struct {
 
 func (x *KillAppRequest) Reset() {
 	*x = KillAppRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[11]
+	mi := &file_apipb_apps_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1379,7 @@ func (x *KillAppRequest) String() string {
 func (*KillAppRequest) ProtoMessage() {}
 
 func (x *KillAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[11]
+	mi := &file_apipb_apps_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1392,7 @@ func (x *KillAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillAppRequest.ProtoReflect.Descriptor instead.
 func (*KillAppRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{11}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *KillAppRequest) GetRequestId() *RequestId {
@@ -990,7 +1426,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_apipb_apps_proto_msgTypes[12]
+	mi := &file_apipb_apps_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1438,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[12]
+	mi := &file_apipb_apps_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1451,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{12}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Run) GetTask() uint32 {
@@ -1077,7 +1513,7 @@ type ListTasksRequest struct {
 
 func (x *ListTasksRequest) Reset() {
 	*x = ListTasksRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[13]
+	mi := &file_apipb_apps_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1525,7 @@ func (x *ListTasksRequest) String() string {
 func (*ListTasksRequest) ProtoMessage() {}
 
 func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[13]
+	mi := &file_apipb_apps_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1538,7 @@ func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksRequest.ProtoReflect.Descriptor instead.
 func (*ListTasksRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{13}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListTasksRequest) GetAppId() string {
@@ -1129,7 +1565,7 @@ type ListTasksResponse struct {
 
 func (x *ListTasksResponse) Reset() {
 	*x = ListTasksResponse{}
-	mi := &file_apipb_apps_proto_msgTypes[14]
+	mi := &file_apipb_apps_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1577,7 @@ func (x *ListTasksResponse) String() string {
 func (*ListTasksResponse) ProtoMessage() {}
 
 func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[14]
+	mi := &file_apipb_apps_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1590,7 @@ func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksResponse.ProtoReflect.Descriptor instead.
 func (*ListTasksResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{14}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListTasksResponse) GetTasks() []*Run {
@@ -1170,14 +1606,18 @@ type ListRunsRequest struct {
 	// How many runs the caller already has.
 	Skip uint32 `protobuf:"varint,2,opt,name=skip,proto3" json:"skip,omitempty"`
 	// Holds the answer for up to this long, until there is a further run or the app has ended.
-	WaitMs        uint32 `protobuf:"varint,3,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
+	WaitMs uint32 `protobuf:"varint,3,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
+	// The most runs to list. Zero means a full page.
+	Limit uint32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Lists, skips and counts only the runs that failed, were lost or were preempted.
+	FailedOnly    bool `protobuf:"varint,5,opt,name=failed_only,json=failedOnly,proto3" json:"failed_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[15]
+	mi := &file_apipb_apps_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1629,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[15]
+	mi := &file_apipb_apps_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1642,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{15}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListRunsRequest) GetAppId() string {
@@ -1226,6 +1666,20 @@ func (x *ListRunsRequest) GetWaitMs() uint32 {
 	return 0
 }
 
+func (x *ListRunsRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *ListRunsRequest) GetFailedOnly() bool {
+	if x != nil {
+		return x.FailedOnly
+	}
+	return false
+}
+
 type ListRunsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	App   *App                   `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
@@ -1238,7 +1692,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_apipb_apps_proto_msgTypes[16]
+	mi := &file_apipb_apps_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1704,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[16]
+	mi := &file_apipb_apps_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1717,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{16}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListRunsResponse) GetApp() *App {
@@ -1298,7 +1752,7 @@ type LogCursor struct {
 
 func (x *LogCursor) Reset() {
 	*x = LogCursor{}
-	mi := &file_apipb_apps_proto_msgTypes[17]
+	mi := &file_apipb_apps_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1764,7 @@ func (x *LogCursor) String() string {
 func (*LogCursor) ProtoMessage() {}
 
 func (x *LogCursor) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[17]
+	mi := &file_apipb_apps_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1777,7 @@ func (x *LogCursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogCursor.ProtoReflect.Descriptor instead.
 func (*LogCursor) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{17}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LogCursor) GetContainerId() string {
@@ -1364,7 +1818,7 @@ type LogChunk struct {
 
 func (x *LogChunk) Reset() {
 	*x = LogChunk{}
-	mi := &file_apipb_apps_proto_msgTypes[18]
+	mi := &file_apipb_apps_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1376,7 +1830,7 @@ func (x *LogChunk) String() string {
 func (*LogChunk) ProtoMessage() {}
 
 func (x *LogChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[18]
+	mi := &file_apipb_apps_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1389,7 +1843,7 @@ func (x *LogChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogChunk.ProtoReflect.Descriptor instead.
 func (*LogChunk) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{18}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LogChunk) GetContainerId() string {
@@ -1448,7 +1902,7 @@ type ReadLogsRequest struct {
 
 func (x *ReadLogsRequest) Reset() {
 	*x = ReadLogsRequest{}
-	mi := &file_apipb_apps_proto_msgTypes[19]
+	mi := &file_apipb_apps_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1460,7 +1914,7 @@ func (x *ReadLogsRequest) String() string {
 func (*ReadLogsRequest) ProtoMessage() {}
 
 func (x *ReadLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[19]
+	mi := &file_apipb_apps_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1473,7 +1927,7 @@ func (x *ReadLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogsRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{19}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ReadLogsRequest) GetAppId() string {
@@ -1518,7 +1972,7 @@ type ReadLogsResponse struct {
 
 func (x *ReadLogsResponse) Reset() {
 	*x = ReadLogsResponse{}
-	mi := &file_apipb_apps_proto_msgTypes[20]
+	mi := &file_apipb_apps_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1984,7 @@ func (x *ReadLogsResponse) String() string {
 func (*ReadLogsResponse) ProtoMessage() {}
 
 func (x *ReadLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_apps_proto_msgTypes[20]
+	mi := &file_apipb_apps_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1997,7 @@ func (x *ReadLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogsResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_apps_proto_rawDescGZIP(), []int{20}
+	return file_apipb_apps_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReadLogsResponse) GetChunks() []*LogChunk {
@@ -1603,7 +2057,7 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\bpriority\x18\x03 \x01(\x05R\bpriority\"?\n" +
 	"\rGetAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x17\n" +
-	"\await_ms\x18\x02 \x01(\rR\x06waitMs\"\xf3\x04\n" +
+	"\await_ms\x18\x02 \x01(\rR\x06waitMs\"\xbb\x05\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1629,7 +2083,10 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\bdeadline\x18\x13 \x01(\x03R\bdeadline\x12\x18\n" +
 	"\aattempt\x18\x14 \x01(\rR\aattempt\x12\x1c\n" +
 	"\tpreempted\x18\x15 \x01(\rR\tpreempted\x12\x16\n" +
-	"\x06warned\x18\x16 \x01(\rR\x06warned\"\xa3\x01\n" +
+	"\x06warned\x18\x16 \x01(\rR\x06warned\x12%\n" +
+	"\x0emay_administer\x18\x17 \x01(\bR\rmayAdminister\x12\x1f\n" +
+	"\vmay_inspect\x18\x18 \x01(\bR\n" +
+	"mayInspect\"\xa3\x01\n" +
 	"\x10UpdateAppRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x15\n" +
@@ -1648,7 +2105,42 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\x04page\x18\x02 \x01(\rR\x04page\"T\n" +
 	"\x10ListAppsResponse\x12#\n" +
 	"\x04apps\x18\x01 \x03(\v2\x0f.capstan.v1.AppR\x04apps\x12\x1b\n" +
-	"\tnext_page\x18\x02 \x01(\rR\bnextPage\"]\n" +
+	"\tnext_page\x18\x02 \x01(\rR\bnextPage\"\xc2\x01\n" +
+	"\x11SearchAppsRequest\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12-\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x17.capstan.model.AppStateR\x05state\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\x12\x14\n" +
+	"\x05queue\x18\x04 \x01(\tR\x05queue\x12\x14\n" +
+	"\x05order\x18\x05 \x01(\tR\x05order\x12*\n" +
+	"\x06window\x18\x06 \x01(\v2\x12.capstan.v1.WindowR\x06window\"\xce\x01\n" +
+	"\x12SearchAppsResponse\x12#\n" +
+	"\x04apps\x18\x01 \x03(\v2\x0f.capstan.v1.AppR\x04apps\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\rR\x05total\x12B\n" +
+	"\x06states\x18\x03 \x03(\v2*.capstan.v1.SearchAppsResponse.StatesEntryR\x06states\x1a9\n" +
+	"\vStatesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"V\n" +
+	"\x11InspectAppRequest\x12\x15\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12*\n" +
+	"\x06window\x18\x02 \x01(\v2\x12.capstan.v1.WindowR\x06window\"\xb4\x01\n" +
+	"\aAttempt\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12-\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x17.capstan.model.AppStateR\x05state\x12\x18\n" +
+	"\astarted\x18\x03 \x01(\x03R\astarted\x12\x1a\n" +
+	"\bfinished\x18\x04 \x01(\x03R\bfinished\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\x12 \n" +
+	"\vdiagnostics\x18\x06 \x01(\tR\vdiagnostics\"u\n" +
+	"\x04Want\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\x12)\n" +
+	"\x04size\x18\x02 \x01(\v2\x15.capstan.v1.ResourcesR\x04size\x12\x14\n" +
+	"\x05label\x18\x03 \x01(\tR\x05label\x12\x16\n" +
+	"\x06master\x18\x04 \x01(\bR\x06master\"\xa4\x01\n" +
+	"\x12InspectAppResponse\x12/\n" +
+	"\battempts\x18\x01 \x03(\v2\x13.capstan.v1.AttemptR\battempts\x12&\n" +
+	"\x05wants\x18\x02 \x03(\v2\x10.capstan.v1.WantR\x05wants\x125\n" +
+	"\n" +
+	"containers\x18\x03 \x03(\v2\x15.capstan.v1.ContainerR\n" +
+	"containers\"]\n" +
 	"\x0eKillAppRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x15\n" +
@@ -1667,11 +2159,14 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\n" +
 	"first_task\x18\x02 \x01(\rR\tfirstTask\":\n" +
 	"\x11ListTasksResponse\x12%\n" +
-	"\x05tasks\x18\x01 \x03(\v2\x0f.capstan.v1.RunR\x05tasks\"U\n" +
+	"\x05tasks\x18\x01 \x03(\v2\x0f.capstan.v1.RunR\x05tasks\"\x8c\x01\n" +
 	"\x0fListRunsRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x12\n" +
 	"\x04skip\x18\x02 \x01(\rR\x04skip\x12\x17\n" +
-	"\await_ms\x18\x03 \x01(\rR\x06waitMs\"p\n" +
+	"\await_ms\x18\x03 \x01(\rR\x06waitMs\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\rR\x05limit\x12\x1f\n" +
+	"\vfailed_only\x18\x05 \x01(\bR\n" +
+	"failedOnly\"p\n" +
 	"\x10ListRunsResponse\x12!\n" +
 	"\x03app\x18\x01 \x01(\v2\x0f.capstan.v1.AppR\x03app\x12#\n" +
 	"\x04runs\x18\x02 \x03(\v2\x0f.capstan.v1.RunR\x04runs\x12\x14\n" +
@@ -1695,11 +2190,15 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\x10ReadLogsResponse\x12,\n" +
 	"\x06chunks\x18\x01 \x03(\v2\x14.capstan.v1.LogChunkR\x06chunks\x12 \n" +
 	"\vunreachable\x18\x02 \x01(\bR\vunreachable\x12\x18\n" +
-	"\aremoved\x18\x03 \x01(\bR\aremoved2\xdf\x04\n" +
+	"\aremoved\x18\x03 \x01(\bR\aremoved2\xf9\x05\n" +
 	"\x04Apps\x12H\n" +
 	"\tSubmitApp\x12\x1c.capstan.v1.SubmitAppRequest\x1a\x1d.capstan.v1.SubmitAppResponse\x124\n" +
 	"\x06GetApp\x12\x19.capstan.v1.GetAppRequest\x1a\x0f.capstan.v1.App\x12E\n" +
-	"\bListApps\x12\x1b.capstan.v1.ListAppsRequest\x1a\x1c.capstan.v1.ListAppsResponse\x126\n" +
+	"\bListApps\x12\x1b.capstan.v1.ListAppsRequest\x1a\x1c.capstan.v1.ListAppsResponse\x12K\n" +
+	"\n" +
+	"SearchApps\x12\x1d.capstan.v1.SearchAppsRequest\x1a\x1e.capstan.v1.SearchAppsResponse\x12K\n" +
+	"\n" +
+	"InspectApp\x12\x1d.capstan.v1.InspectAppRequest\x1a\x1e.capstan.v1.InspectAppResponse\x126\n" +
 	"\aKillApp\x12\x1a.capstan.v1.KillAppRequest\x1a\x0f.capstan.v1.App\x12:\n" +
 	"\tUpdateApp\x12\x1c.capstan.v1.UpdateAppRequest\x1a\x0f.capstan.v1.App\x12D\n" +
 	"\n" +
@@ -1720,77 +2219,100 @@ func file_apipb_apps_proto_rawDescGZIP() []byte {
 	return file_apipb_apps_proto_rawDescData
 }
 
-var file_apipb_apps_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_apipb_apps_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_apipb_apps_proto_goTypes = []any{
-	(*SubmitAppRequest)(nil),  // 0: capstan.v1.SubmitAppRequest
-	(*JobSpec)(nil),           // 1: capstan.v1.JobSpec
-	(*MasterSpec)(nil),        // 2: capstan.v1.MasterSpec
-	(*SubmitAppResponse)(nil), // 3: capstan.v1.SubmitAppResponse
-	(*GetAppRequest)(nil),     // 4: capstan.v1.GetAppRequest
-	(*App)(nil),               // 5: capstan.v1.App
-	(*UpdateAppRequest)(nil),  // 6: capstan.v1.UpdateAppRequest
-	(*ExplainAppRequest)(nil), // 7: capstan.v1.ExplainAppRequest
-	(*Explanation)(nil),       // 8: capstan.v1.Explanation
-	(*ListAppsRequest)(nil),   // 9: capstan.v1.ListAppsRequest
-	(*ListAppsResponse)(nil),  // 10: capstan.v1.ListAppsResponse
-	(*KillAppRequest)(nil),    // 11: capstan.v1.KillAppRequest
-	(*Run)(nil),               // 12: capstan.v1.Run
-	(*ListTasksRequest)(nil),  // 13: capstan.v1.ListTasksRequest
-	(*ListTasksResponse)(nil), // 14: capstan.v1.ListTasksResponse
-	(*ListRunsRequest)(nil),   // 15: capstan.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),  // 16: capstan.v1.ListRunsResponse
-	(*LogCursor)(nil),         // 17: capstan.v1.LogCursor
-	(*LogChunk)(nil),          // 18: capstan.v1.LogChunk
-	(*ReadLogsRequest)(nil),   // 19: capstan.v1.ReadLogsRequest
-	(*ReadLogsResponse)(nil),  // 20: capstan.v1.ReadLogsResponse
-	(*RequestId)(nil),         // 21: capstan.v1.RequestId
-	(*modelpb.Command)(nil),   // 22: capstan.model.Command
-	(*Resources)(nil),         // 23: capstan.v1.Resources
-	(modelpb.AppState)(0),     // 24: capstan.model.AppState
-	(modelpb.RunState)(0),     // 25: capstan.model.RunState
+	(*SubmitAppRequest)(nil),   // 0: capstan.v1.SubmitAppRequest
+	(*JobSpec)(nil),            // 1: capstan.v1.JobSpec
+	(*MasterSpec)(nil),         // 2: capstan.v1.MasterSpec
+	(*SubmitAppResponse)(nil),  // 3: capstan.v1.SubmitAppResponse
+	(*GetAppRequest)(nil),      // 4: capstan.v1.GetAppRequest
+	(*App)(nil),                // 5: capstan.v1.App
+	(*UpdateAppRequest)(nil),   // 6: capstan.v1.UpdateAppRequest
+	(*ExplainAppRequest)(nil),  // 7: capstan.v1.ExplainAppRequest
+	(*Explanation)(nil),        // 8: capstan.v1.Explanation
+	(*ListAppsRequest)(nil),    // 9: capstan.v1.ListAppsRequest
+	(*ListAppsResponse)(nil),   // 10: capstan.v1.ListAppsResponse
+	(*SearchAppsRequest)(nil),  // 11: capstan.v1.SearchAppsRequest
+	(*SearchAppsResponse)(nil), // 12: capstan.v1.SearchAppsResponse
+	(*InspectAppRequest)(nil),  // 13: capstan.v1.InspectAppRequest
+	(*Attempt)(nil),            // 14: capstan.v1.Attempt
+	(*Want)(nil),               // 15: capstan.v1.Want
+	(*InspectAppResponse)(nil), // 16: capstan.v1.InspectAppResponse
+	(*KillAppRequest)(nil),     // 17: capstan.v1.KillAppRequest
+	(*Run)(nil),                // 18: capstan.v1.Run
+	(*ListTasksRequest)(nil),   // 19: capstan.v1.ListTasksRequest
+	(*ListTasksResponse)(nil),  // 20: capstan.v1.ListTasksResponse
+	(*ListRunsRequest)(nil),    // 21: capstan.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),   // 22: capstan.v1.ListRunsResponse
+	(*LogCursor)(nil),          // 23: capstan.v1.LogCursor
+	(*LogChunk)(nil),           // 24: capstan.v1.LogChunk
+	(*ReadLogsRequest)(nil),    // 25: capstan.v1.ReadLogsRequest
+	(*ReadLogsResponse)(nil),   // 26: capstan.v1.ReadLogsResponse
+	nil,                        // 27: capstan.v1.SearchAppsResponse.StatesEntry
+	(*RequestId)(nil),          // 28: capstan.v1.RequestId
+	(*modelpb.Command)(nil),    // 29: capstan.model.Command
+	(*Resources)(nil),          // 30: capstan.v1.Resources
+	(modelpb.AppState)(0),      // 31: capstan.model.AppState
+	(*Window)(nil),             // 32: capstan.v1.Window
+	(*Container)(nil),          // 33: capstan.v1.Container
+	(modelpb.RunState)(0),      // 34: capstan.model.RunState
 }
 var file_apipb_apps_proto_depIdxs = []int32{
-	21, // 0: capstan.v1.SubmitAppRequest.request_id:type_name -> capstan.v1.RequestId
+	28, // 0: capstan.v1.SubmitAppRequest.request_id:type_name -> capstan.v1.RequestId
 	1,  // 1: capstan.v1.SubmitAppRequest.job:type_name -> capstan.v1.JobSpec
 	2,  // 2: capstan.v1.SubmitAppRequest.master:type_name -> capstan.v1.MasterSpec
-	22, // 3: capstan.v1.JobSpec.command:type_name -> capstan.model.Command
-	23, // 4: capstan.v1.JobSpec.size:type_name -> capstan.v1.Resources
-	23, // 5: capstan.v1.MasterSpec.size:type_name -> capstan.v1.Resources
-	22, // 6: capstan.v1.MasterSpec.command:type_name -> capstan.model.Command
-	24, // 7: capstan.v1.App.state:type_name -> capstan.model.AppState
-	23, // 8: capstan.v1.App.used:type_name -> capstan.v1.Resources
-	21, // 9: capstan.v1.UpdateAppRequest.request_id:type_name -> capstan.v1.RequestId
+	29, // 3: capstan.v1.JobSpec.command:type_name -> capstan.model.Command
+	30, // 4: capstan.v1.JobSpec.size:type_name -> capstan.v1.Resources
+	30, // 5: capstan.v1.MasterSpec.size:type_name -> capstan.v1.Resources
+	29, // 6: capstan.v1.MasterSpec.command:type_name -> capstan.model.Command
+	31, // 7: capstan.v1.App.state:type_name -> capstan.model.AppState
+	30, // 8: capstan.v1.App.used:type_name -> capstan.v1.Resources
+	28, // 9: capstan.v1.UpdateAppRequest.request_id:type_name -> capstan.v1.RequestId
 	5,  // 10: capstan.v1.ListAppsResponse.apps:type_name -> capstan.v1.App
-	21, // 11: capstan.v1.KillAppRequest.request_id:type_name -> capstan.v1.RequestId
-	25, // 12: capstan.v1.Run.state:type_name -> capstan.model.RunState
-	12, // 13: capstan.v1.ListTasksResponse.tasks:type_name -> capstan.v1.Run
-	5,  // 14: capstan.v1.ListRunsResponse.app:type_name -> capstan.v1.App
-	12, // 15: capstan.v1.ListRunsResponse.runs:type_name -> capstan.v1.Run
-	17, // 16: capstan.v1.ReadLogsRequest.cursors:type_name -> capstan.v1.LogCursor
-	18, // 17: capstan.v1.ReadLogsResponse.chunks:type_name -> capstan.v1.LogChunk
-	0,  // 18: capstan.v1.Apps.SubmitApp:input_type -> capstan.v1.SubmitAppRequest
-	4,  // 19: capstan.v1.Apps.GetApp:input_type -> capstan.v1.GetAppRequest
-	9,  // 20: capstan.v1.Apps.ListApps:input_type -> capstan.v1.ListAppsRequest
-	11, // 21: capstan.v1.Apps.KillApp:input_type -> capstan.v1.KillAppRequest
-	6,  // 22: capstan.v1.Apps.UpdateApp:input_type -> capstan.v1.UpdateAppRequest
-	7,  // 23: capstan.v1.Apps.ExplainApp:input_type -> capstan.v1.ExplainAppRequest
-	13, // 24: capstan.v1.Apps.ListTasks:input_type -> capstan.v1.ListTasksRequest
-	15, // 25: capstan.v1.Apps.ListRuns:input_type -> capstan.v1.ListRunsRequest
-	19, // 26: capstan.v1.Apps.ReadLogs:input_type -> capstan.v1.ReadLogsRequest
-	3,  // 27: capstan.v1.Apps.SubmitApp:output_type -> capstan.v1.SubmitAppResponse
-	5,  // 28: capstan.v1.Apps.GetApp:output_type -> capstan.v1.App
-	10, // 29: capstan.v1.Apps.ListApps:output_type -> capstan.v1.ListAppsResponse
-	5,  // 30: capstan.v1.Apps.KillApp:output_type -> capstan.v1.App
-	5,  // 31: capstan.v1.Apps.UpdateApp:output_type -> capstan.v1.App
-	8,  // 32: capstan.v1.Apps.ExplainApp:output_type -> capstan.v1.Explanation
-	14, // 33: capstan.v1.Apps.ListTasks:output_type -> capstan.v1.ListTasksResponse
-	16, // 34: capstan.v1.Apps.ListRuns:output_type -> capstan.v1.ListRunsResponse
-	20, // 35: capstan.v1.Apps.ReadLogs:output_type -> capstan.v1.ReadLogsResponse
-	27, // [27:36] is the sub-list for method output_type
-	18, // [18:27] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	31, // 11: capstan.v1.SearchAppsRequest.state:type_name -> capstan.model.AppState
+	32, // 12: capstan.v1.SearchAppsRequest.window:type_name -> capstan.v1.Window
+	5,  // 13: capstan.v1.SearchAppsResponse.apps:type_name -> capstan.v1.App
+	27, // 14: capstan.v1.SearchAppsResponse.states:type_name -> capstan.v1.SearchAppsResponse.StatesEntry
+	32, // 15: capstan.v1.InspectAppRequest.window:type_name -> capstan.v1.Window
+	31, // 16: capstan.v1.Attempt.state:type_name -> capstan.model.AppState
+	30, // 17: capstan.v1.Want.size:type_name -> capstan.v1.Resources
+	14, // 18: capstan.v1.InspectAppResponse.attempts:type_name -> capstan.v1.Attempt
+	15, // 19: capstan.v1.InspectAppResponse.wants:type_name -> capstan.v1.Want
+	33, // 20: capstan.v1.InspectAppResponse.containers:type_name -> capstan.v1.Container
+	28, // 21: capstan.v1.KillAppRequest.request_id:type_name -> capstan.v1.RequestId
+	34, // 22: capstan.v1.Run.state:type_name -> capstan.model.RunState
+	18, // 23: capstan.v1.ListTasksResponse.tasks:type_name -> capstan.v1.Run
+	5,  // 24: capstan.v1.ListRunsResponse.app:type_name -> capstan.v1.App
+	18, // 25: capstan.v1.ListRunsResponse.runs:type_name -> capstan.v1.Run
+	23, // 26: capstan.v1.ReadLogsRequest.cursors:type_name -> capstan.v1.LogCursor
+	24, // 27: capstan.v1.ReadLogsResponse.chunks:type_name -> capstan.v1.LogChunk
+	0,  // 28: capstan.v1.Apps.SubmitApp:input_type -> capstan.v1.SubmitAppRequest
+	4,  // 29: capstan.v1.Apps.GetApp:input_type -> capstan.v1.GetAppRequest
+	9,  // 30: capstan.v1.Apps.ListApps:input_type -> capstan.v1.ListAppsRequest
+	11, // 31: capstan.v1.Apps.SearchApps:input_type -> capstan.v1.SearchAppsRequest
+	13, // 32: capstan.v1.Apps.InspectApp:input_type -> capstan.v1.InspectAppRequest
+	17, // 33: capstan.v1.Apps.KillApp:input_type -> capstan.v1.KillAppRequest
+	6,  // 34: capstan.v1.Apps.UpdateApp:input_type -> capstan.v1.UpdateAppRequest
+	7,  // 35: capstan.v1.Apps.ExplainApp:input_type -> capstan.v1.ExplainAppRequest
+	19, // 36: capstan.v1.Apps.ListTasks:input_type -> capstan.v1.ListTasksRequest
+	21, // 37: capstan.v1.Apps.ListRuns:input_type -> capstan.v1.ListRunsRequest
+	25, // 38: capstan.v1.Apps.ReadLogs:input_type -> capstan.v1.ReadLogsRequest
+	3,  // 39: capstan.v1.Apps.SubmitApp:output_type -> capstan.v1.SubmitAppResponse
+	5,  // 40: capstan.v1.Apps.GetApp:output_type -> capstan.v1.App
+	10, // 41: capstan.v1.Apps.ListApps:output_type -> capstan.v1.ListAppsResponse
+	12, // 42: capstan.v1.Apps.SearchApps:output_type -> capstan.v1.SearchAppsResponse
+	16, // 43: capstan.v1.Apps.InspectApp:output_type -> capstan.v1.InspectAppResponse
+	5,  // 44: capstan.v1.Apps.KillApp:output_type -> capstan.v1.App
+	5,  // 45: capstan.v1.Apps.UpdateApp:output_type -> capstan.v1.App
+	8,  // 46: capstan.v1.Apps.ExplainApp:output_type -> capstan.v1.Explanation
+	20, // 47: capstan.v1.Apps.ListTasks:output_type -> capstan.v1.ListTasksResponse
+	22, // 48: capstan.v1.Apps.ListRuns:output_type -> capstan.v1.ListRunsResponse
+	26, // 49: capstan.v1.Apps.ReadLogs:output_type -> capstan.v1.ReadLogsResponse
+	39, // [39:50] is the sub-list for method output_type
+	28, // [28:39] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_apipb_apps_proto_init() }
@@ -1810,7 +2332,7 @@ func file_apipb_apps_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_apps_proto_rawDesc), len(file_apipb_apps_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,8 @@ const (
 	Apps_SubmitApp_FullMethodName  = "/capstan.v1.Apps/SubmitApp"
 	Apps_GetApp_FullMethodName     = "/capstan.v1.Apps/GetApp"
 	Apps_ListApps_FullMethodName   = "/capstan.v1.Apps/ListApps"
+	Apps_SearchApps_FullMethodName = "/capstan.v1.Apps/SearchApps"
+	Apps_InspectApp_FullMethodName = "/capstan.v1.Apps/InspectApp"
 	Apps_KillApp_FullMethodName    = "/capstan.v1.Apps/KillApp"
 	Apps_UpdateApp_FullMethodName  = "/capstan.v1.Apps/UpdateApp"
 	Apps_ExplainApp_FullMethodName = "/capstan.v1.Apps/ExplainApp"
@@ -39,6 +41,10 @@ type AppsClient interface {
 	SubmitApp(ctx context.Context, in *SubmitAppRequest, opts ...grpc.CallOption) (*SubmitAppResponse, error)
 	GetApp(ctx context.Context, in *GetAppRequest, opts ...grpc.CallOption) (*App, error)
 	ListApps(ctx context.Context, in *ListAppsRequest, opts ...grpc.CallOption) (*ListAppsResponse, error)
+	// SearchApps gives one page of the apps that match, and counts the rest.
+	SearchApps(ctx context.Context, in *SearchAppsRequest, opts ...grpc.CallOption) (*SearchAppsResponse, error)
+	// InspectApp gives an app's attempts, what it asks for, and the containers that it holds.
+	InspectApp(ctx context.Context, in *InspectAppRequest, opts ...grpc.CallOption) (*InspectAppResponse, error)
 	// KillApp leaves an app that has already ended as it is.
 	KillApp(ctx context.Context, in *KillAppRequest, opts ...grpc.CallOption) (*App, error)
 	// UpdateApp moves an app to another queue, changes its priority, or both.
@@ -85,6 +91,26 @@ func (c *appsClient) ListApps(ctx context.Context, in *ListAppsRequest, opts ...
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListAppsResponse)
 	err := c.cc.Invoke(ctx, Apps_ListApps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *appsClient) SearchApps(ctx context.Context, in *SearchAppsRequest, opts ...grpc.CallOption) (*SearchAppsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SearchAppsResponse)
+	err := c.cc.Invoke(ctx, Apps_SearchApps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *appsClient) InspectApp(ctx context.Context, in *InspectAppRequest, opts ...grpc.CallOption) (*InspectAppResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(InspectAppResponse)
+	err := c.cc.Invoke(ctx, Apps_InspectApp_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -160,6 +186,10 @@ type AppsServer interface {
 	SubmitApp(context.Context, *SubmitAppRequest) (*SubmitAppResponse, error)
 	GetApp(context.Context, *GetAppRequest) (*App, error)
 	ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error)
+	// SearchApps gives one page of the apps that match, and counts the rest.
+	SearchApps(context.Context, *SearchAppsRequest) (*SearchAppsResponse, error)
+	// InspectApp gives an app's attempts, what it asks for, and the containers that it holds.
+	InspectApp(context.Context, *InspectAppRequest) (*InspectAppResponse, error)
 	// KillApp leaves an app that has already ended as it is.
 	KillApp(context.Context, *KillAppRequest) (*App, error)
 	// UpdateApp moves an app to another queue, changes its priority, or both.
@@ -190,6 +220,12 @@ func (UnimplementedAppsServer) GetApp(context.Context, *GetAppRequest) (*App, er
 }
 func (UnimplementedAppsServer) ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListApps not implemented")
+}
+func (UnimplementedAppsServer) SearchApps(context.Context, *SearchAppsRequest) (*SearchAppsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SearchApps not implemented")
+}
+func (UnimplementedAppsServer) InspectApp(context.Context, *InspectAppRequest) (*InspectAppResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method InspectApp not implemented")
 }
 func (UnimplementedAppsServer) KillApp(context.Context, *KillAppRequest) (*App, error) {
 	return nil, status.Error(codes.Unimplemented, "method KillApp not implemented")
@@ -280,6 +316,42 @@ func _Apps_ListApps_Handler(srv interface{}, ctx context.Context, dec func(inter
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AppsServer).ListApps(ctx, req.(*ListAppsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Apps_SearchApps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchAppsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AppsServer).SearchApps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Apps_SearchApps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AppsServer).SearchApps(ctx, req.(*SearchAppsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Apps_InspectApp_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(InspectAppRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AppsServer).InspectApp(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Apps_InspectApp_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AppsServer).InspectApp(ctx, req.(*InspectAppRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -410,6 +482,14 @@ var Apps_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListApps",
 			Handler:    _Apps_ListApps_Handler,
+		},
+		{
+			MethodName: "SearchApps",
+			Handler:    _Apps_SearchApps_Handler,
+		},
+		{
+			MethodName: "InspectApp",
+			Handler:    _Apps_InspectApp_Handler,
 		},
 		{
 			MethodName: "KillApp",

@@ -22,6 +22,70 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// A Condition sums up a node's state, and whether it takes containers.
+type Condition int32
+
+const (
+	Condition_CONDITION_UNSPECIFIED Condition = 0
+	Condition_CONDITION_READY       Condition = 1
+	Condition_CONDITION_SKIPPED     Condition = 2
+	Condition_CONDITION_UNHEALTHY   Condition = 3
+	Condition_CONDITION_LOST        Condition = 4
+	// It is being drained, or has been.
+	Condition_CONDITION_DRAINING Condition = 5
+	// It was shut down or decommissioned.
+	Condition_CONDITION_STOPPED Condition = 6
+)
+
+// Enum value maps for Condition.
+var (
+	Condition_name = map[int32]string{
+		0: "CONDITION_UNSPECIFIED",
+		1: "CONDITION_READY",
+		2: "CONDITION_SKIPPED",
+		3: "CONDITION_UNHEALTHY",
+		4: "CONDITION_LOST",
+		5: "CONDITION_DRAINING",
+		6: "CONDITION_STOPPED",
+	}
+	Condition_value = map[string]int32{
+		"CONDITION_UNSPECIFIED": 0,
+		"CONDITION_READY":       1,
+		"CONDITION_SKIPPED":     2,
+		"CONDITION_UNHEALTHY":   3,
+		"CONDITION_LOST":        4,
+		"CONDITION_DRAINING":    5,
+		"CONDITION_STOPPED":     6,
+	}
+)
+
+func (x Condition) Enum() *Condition {
+	p := new(Condition)
+	*p = x
+	return p
+}
+
+func (x Condition) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Condition) Descriptor() protoreflect.EnumDescriptor {
+	return file_apipb_cluster_proto_enumTypes[0].Descriptor()
+}
+
+func (Condition) Type() protoreflect.EnumType {
+	return &file_apipb_cluster_proto_enumTypes[0]
+}
+
+func (x Condition) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Condition.Descriptor instead.
+func (Condition) EnumDescriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{0}
+}
+
 type ListNodesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next_page of the previous response.
@@ -88,7 +152,8 @@ type Node struct {
 	// Which limits the node does not enforce on its containers, and why. Empty if it enforces all.
 	Unenforced string `protobuf:"bytes,13,opt,name=unenforced,proto3" json:"unenforced,omitempty"`
 	// "agent" or "NodeManager".
-	Kind          string `protobuf:"bytes,14,opt,name=kind,proto3" json:"kind,omitempty"`
+	Kind          string    `protobuf:"bytes,14,opt,name=kind,proto3" json:"kind,omitempty"`
+	Condition     Condition `protobuf:"varint,15,opt,name=condition,proto3,enum=capstan.v1.Condition" json:"condition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +286,361 @@ func (x *Node) GetKind() string {
 	return ""
 }
 
+func (x *Node) GetCondition() Condition {
+	if x != nil {
+		return x.Condition
+	}
+	return Condition_CONDITION_UNSPECIFIED
+}
+
+type SearchNodesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Words that must each occur, in any case, in the name, rack or label.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// Unspecified means any.
+	Condition Condition `protobuf:"varint,2,opt,name=condition,proto3,enum=capstan.v1.Condition" json:"condition,omitempty"`
+	// "trouble" or empty, which puts those that are not ready first, "name", "memory" or "containers".
+	Order         string  `protobuf:"bytes,3,opt,name=order,proto3" json:"order,omitempty"`
+	Window        *Window `protobuf:"bytes,4,opt,name=window,proto3" json:"window,omitempty"`
+	WithMap       bool    `protobuf:"varint,5,opt,name=with_map,json=withMap,proto3" json:"with_map,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchNodesRequest) Reset() {
+	*x = SearchNodesRequest{}
+	mi := &file_apipb_cluster_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchNodesRequest) ProtoMessage() {}
+
+func (x *SearchNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchNodesRequest.ProtoReflect.Descriptor instead.
+func (*SearchNodesRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SearchNodesRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *SearchNodesRequest) GetCondition() Condition {
+	if x != nil {
+		return x.Condition
+	}
+	return Condition_CONDITION_UNSPECIFIED
+}
+
+func (x *SearchNodesRequest) GetOrder() string {
+	if x != nil {
+		return x.Order
+	}
+	return ""
+}
+
+func (x *SearchNodesRequest) GetWindow() *Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+func (x *SearchNodesRequest) GetWithMap() bool {
+	if x != nil {
+		return x.WithMap
+	}
+	return false
+}
+
+type SearchNodesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nodes []*Node                `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Total uint32                 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	// How many would match each condition, by its name.
+	Conditions map[string]uint32 `protobuf:"bytes,3,rep,name=conditions,proto3" json:"conditions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// These three are sums over the running nodes that match.
+	Capacity      *Resources `protobuf:"bytes,4,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	Used          *Resources `protobuf:"bytes,5,opt,name=used,proto3" json:"used,omitempty"`
+	Containers    uint64     `protobuf:"varint,6,opt,name=containers,proto3" json:"containers,omitempty"`
+	Map           *NodeMap   `protobuf:"bytes,7,opt,name=map,proto3" json:"map,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchNodesResponse) Reset() {
+	*x = SearchNodesResponse{}
+	mi := &file_apipb_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchNodesResponse) ProtoMessage() {}
+
+func (x *SearchNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchNodesResponse.ProtoReflect.Descriptor instead.
+func (*SearchNodesResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SearchNodesResponse) GetNodes() []*Node {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *SearchNodesResponse) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *SearchNodesResponse) GetConditions() map[string]uint32 {
+	if x != nil {
+		return x.Conditions
+	}
+	return nil
+}
+
+func (x *SearchNodesResponse) GetCapacity() *Resources {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
+func (x *SearchNodesResponse) GetUsed() *Resources {
+	if x != nil {
+		return x.Used
+	}
+	return nil
+}
+
+func (x *SearchNodesResponse) GetContainers() uint64 {
+	if x != nil {
+		return x.Containers
+	}
+	return 0
+}
+
+func (x *SearchNodesResponse) GetMap() *NodeMap {
+	if x != nil {
+		return x.Map
+	}
+	return nil
+}
+
+// A NodeMap has an item in each list for every node that matches, in the order of their names.
+type NodeMap struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Names []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	// Each byte is a Condition.
+	Conditions []byte `protobuf:"bytes,2,opt,name=conditions,proto3" json:"conditions,omitempty"`
+	// Each byte is the percentage in use, rounded up.
+	Memory        []byte `protobuf:"bytes,3,opt,name=memory,proto3" json:"memory,omitempty"`
+	Vcores        []byte `protobuf:"bytes,4,opt,name=vcores,proto3" json:"vcores,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeMap) Reset() {
+	*x = NodeMap{}
+	mi := &file_apipb_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeMap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeMap) ProtoMessage() {}
+
+func (x *NodeMap) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeMap.ProtoReflect.Descriptor instead.
+func (*NodeMap) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *NodeMap) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *NodeMap) GetConditions() []byte {
+	if x != nil {
+		return x.Conditions
+	}
+	return nil
+}
+
+func (x *NodeMap) GetMemory() []byte {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *NodeMap) GetVcores() []byte {
+	if x != nil {
+		return x.Vcores
+	}
+	return nil
+}
+
+type InspectNodeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Window        *Window                `protobuf:"bytes,2,opt,name=window,proto3" json:"window,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InspectNodeRequest) Reset() {
+	*x = InspectNodeRequest{}
+	mi := &file_apipb_cluster_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InspectNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InspectNodeRequest) ProtoMessage() {}
+
+func (x *InspectNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InspectNodeRequest.ProtoReflect.Descriptor instead.
+func (*InspectNodeRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *InspectNodeRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *InspectNodeRequest) GetWindow() *Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+type InspectNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Containers    []*Container           `protobuf:"bytes,2,rep,name=containers,proto3" json:"containers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InspectNodeResponse) Reset() {
+	*x = InspectNodeResponse{}
+	mi := &file_apipb_cluster_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InspectNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InspectNodeResponse) ProtoMessage() {}
+
+func (x *InspectNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_cluster_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InspectNodeResponse.ProtoReflect.Descriptor instead.
+func (*InspectNodeResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *InspectNodeResponse) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *InspectNodeResponse) GetContainers() []*Container {
+	if x != nil {
+		return x.Containers
+	}
+	return nil
+}
+
 // What is set is laid over earlier overrides, and lasts through the agent's restarts. Running containers stay.
 type UpdateNodeRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -237,7 +657,7 @@ type UpdateNodeRequest struct {
 
 func (x *UpdateNodeRequest) Reset() {
 	*x = UpdateNodeRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[2]
+	mi := &file_apipb_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +669,7 @@ func (x *UpdateNodeRequest) String() string {
 func (*UpdateNodeRequest) ProtoMessage() {}
 
 func (x *UpdateNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[2]
+	mi := &file_apipb_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -262,7 +682,7 @@ func (x *UpdateNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateNodeRequest.ProtoReflect.Descriptor instead.
 func (*UpdateNodeRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{2}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *UpdateNodeRequest) GetRequestId() *RequestId {
@@ -312,7 +732,7 @@ type DrainNodeRequest struct {
 
 func (x *DrainNodeRequest) Reset() {
 	*x = DrainNodeRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[3]
+	mi := &file_apipb_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -324,7 +744,7 @@ func (x *DrainNodeRequest) String() string {
 func (*DrainNodeRequest) ProtoMessage() {}
 
 func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[3]
+	mi := &file_apipb_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -337,7 +757,7 @@ func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
 func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{3}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DrainNodeRequest) GetRequestId() *RequestId {
@@ -371,7 +791,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[4]
+	mi := &file_apipb_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -383,7 +803,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[4]
+	mi := &file_apipb_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -396,7 +816,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{4}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RemoveNodeRequest) GetRequestId() *RequestId {
@@ -421,7 +841,7 @@ type RemoveNodeResponse struct {
 
 func (x *RemoveNodeResponse) Reset() {
 	*x = RemoveNodeResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[5]
+	mi := &file_apipb_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +853,7 @@ func (x *RemoveNodeResponse) String() string {
 func (*RemoveNodeResponse) ProtoMessage() {}
 
 func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[5]
+	mi := &file_apipb_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +866,7 @@ func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{5}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 type ListNodesResponse struct {
@@ -460,7 +880,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[6]
+	mi := &file_apipb_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +892,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[6]
+	mi := &file_apipb_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +905,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{6}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -505,14 +925,16 @@ func (x *ListNodesResponse) GetNextPage() uint32 {
 type ListQueuesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The partition to report on. Empty is the default partition.
-	Label         string `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	Label string `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	// Fills in each queue's pending, which takes a look at every app.
+	WithPending   bool `protobuf:"varint,2,opt,name=with_pending,json=withPending,proto3" json:"with_pending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListQueuesRequest) Reset() {
 	*x = ListQueuesRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[7]
+	mi := &file_apipb_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +946,7 @@ func (x *ListQueuesRequest) String() string {
 func (*ListQueuesRequest) ProtoMessage() {}
 
 func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[7]
+	mi := &file_apipb_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +959,7 @@ func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{7}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListQueuesRequest) GetLabel() string {
@@ -545,6 +967,13 @@ func (x *ListQueuesRequest) GetLabel() string {
 		return x.Label
 	}
 	return ""
+}
+
+func (x *ListQueuesRequest) GetWithPending() bool {
+	if x != nil {
+		return x.WithPending
+	}
+	return false
 }
 
 type Queue struct {
@@ -564,14 +993,16 @@ type Queue struct {
 	PendingApps       uint32     `protobuf:"varint,11,opt,name=pending_apps,json=pendingApps,proto3" json:"pending_apps,omitempty"`
 	PendingContainers uint64     `protobuf:"varint,12,opt,name=pending_containers,json=pendingContainers,proto3" json:"pending_containers,omitempty"`
 	// It was created automatically.
-	Dynamic       bool `protobuf:"varint,13,opt,name=dynamic,proto3" json:"dynamic,omitempty"`
+	Dynamic bool `protobuf:"varint,13,opt,name=dynamic,proto3" json:"dynamic,omitempty"`
+	// The size of the pending containers.
+	Pending       *Resources `protobuf:"bytes,14,opt,name=pending,proto3" json:"pending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_apipb_cluster_proto_msgTypes[8]
+	mi := &file_apipb_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -583,7 +1014,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[8]
+	mi := &file_apipb_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -596,7 +1027,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{8}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Queue) GetPath() string {
@@ -690,17 +1121,26 @@ func (x *Queue) GetDynamic() bool {
 	return false
 }
 
+func (x *Queue) GetPending() *Resources {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
+}
+
 type ListQueuesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each parent comes before its children.
-	Queues        []*Queue `protobuf:"bytes,1,rep,name=queues,proto3" json:"queues,omitempty"`
+	Queues []*Queue `protobuf:"bytes,1,rep,name=queues,proto3" json:"queues,omitempty"`
+	// The label of every partition.
+	Partitions    []string `protobuf:"bytes,2,rep,name=partitions,proto3" json:"partitions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListQueuesResponse) Reset() {
 	*x = ListQueuesResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[9]
+	mi := &file_apipb_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +1152,7 @@ func (x *ListQueuesResponse) String() string {
 func (*ListQueuesResponse) ProtoMessage() {}
 
 func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[9]
+	mi := &file_apipb_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,12 +1165,19 @@ func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{9}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListQueuesResponse) GetQueues() []*Queue {
 	if x != nil {
 		return x.Queues
+	}
+	return nil
+}
+
+func (x *ListQueuesResponse) GetPartitions() []string {
+	if x != nil {
+		return x.Partitions
 	}
 	return nil
 }
@@ -745,7 +1192,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[10]
+	mi := &file_apipb_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +1204,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[10]
+	mi := &file_apipb_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +1217,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{10}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetConfigRequest) GetVersion() uint64 {
@@ -792,7 +1239,7 @@ type ConfigVersion struct {
 
 func (x *ConfigVersion) Reset() {
 	*x = ConfigVersion{}
-	mi := &file_apipb_cluster_proto_msgTypes[11]
+	mi := &file_apipb_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -804,7 +1251,7 @@ func (x *ConfigVersion) String() string {
 func (*ConfigVersion) ProtoMessage() {}
 
 func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[11]
+	mi := &file_apipb_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -817,7 +1264,7 @@ func (x *ConfigVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigVersion.ProtoReflect.Descriptor instead.
 func (*ConfigVersion) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{11}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ConfigVersion) GetVersion() uint64 {
@@ -854,7 +1301,7 @@ type GetConfigResponse struct {
 
 func (x *GetConfigResponse) Reset() {
 	*x = GetConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[12]
+	mi := &file_apipb_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -866,7 +1313,7 @@ func (x *GetConfigResponse) String() string {
 func (*GetConfigResponse) ProtoMessage() {}
 
 func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[12]
+	mi := &file_apipb_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -879,7 +1326,7 @@ func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{12}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetConfigResponse) GetProperties() map[string]string {
@@ -915,7 +1362,7 @@ type ApplyConfigRequest struct {
 
 func (x *ApplyConfigRequest) Reset() {
 	*x = ApplyConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[13]
+	mi := &file_apipb_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1374,7 @@ func (x *ApplyConfigRequest) String() string {
 func (*ApplyConfigRequest) ProtoMessage() {}
 
 func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[13]
+	mi := &file_apipb_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1387,7 @@ func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigRequest.ProtoReflect.Descriptor instead.
 func (*ApplyConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{13}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ApplyConfigRequest) GetRequestId() *RequestId {
@@ -974,7 +1421,7 @@ type ApplyConfigResponse struct {
 
 func (x *ApplyConfigResponse) Reset() {
 	*x = ApplyConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[14]
+	mi := &file_apipb_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -986,7 +1433,7 @@ func (x *ApplyConfigResponse) String() string {
 func (*ApplyConfigResponse) ProtoMessage() {}
 
 func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[14]
+	mi := &file_apipb_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -999,7 +1446,7 @@ func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
 func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{14}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ApplyConfigResponse) GetVersion() uint64 {
@@ -1025,7 +1472,7 @@ type DiffConfigRequest struct {
 
 func (x *DiffConfigRequest) Reset() {
 	*x = DiffConfigRequest{}
-	mi := &file_apipb_cluster_proto_msgTypes[15]
+	mi := &file_apipb_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1037,7 +1484,7 @@ func (x *DiffConfigRequest) String() string {
 func (*DiffConfigRequest) ProtoMessage() {}
 
 func (x *DiffConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[15]
+	mi := &file_apipb_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1050,7 +1497,7 @@ func (x *DiffConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffConfigRequest.ProtoReflect.Descriptor instead.
 func (*DiffConfigRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{15}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DiffConfigRequest) GetProperties() map[string]string {
@@ -1073,7 +1520,7 @@ type QueueChange struct {
 
 func (x *QueueChange) Reset() {
 	*x = QueueChange{}
-	mi := &file_apipb_cluster_proto_msgTypes[16]
+	mi := &file_apipb_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1532,7 @@ func (x *QueueChange) String() string {
 func (*QueueChange) ProtoMessage() {}
 
 func (x *QueueChange) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[16]
+	mi := &file_apipb_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1545,7 @@ func (x *QueueChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueChange.ProtoReflect.Descriptor instead.
 func (*QueueChange) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{16}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *QueueChange) GetPath() string {
@@ -1149,7 +1596,7 @@ type AppChange struct {
 
 func (x *AppChange) Reset() {
 	*x = AppChange{}
-	mi := &file_apipb_cluster_proto_msgTypes[17]
+	mi := &file_apipb_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1608,7 @@ func (x *AppChange) String() string {
 func (*AppChange) ProtoMessage() {}
 
 func (x *AppChange) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[17]
+	mi := &file_apipb_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1621,7 @@ func (x *AppChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppChange.ProtoReflect.Descriptor instead.
 func (*AppChange) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{17}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AppChange) GetAppId() string {
@@ -1249,7 +1696,7 @@ type DiffConfigResponse struct {
 
 func (x *DiffConfigResponse) Reset() {
 	*x = DiffConfigResponse{}
-	mi := &file_apipb_cluster_proto_msgTypes[18]
+	mi := &file_apipb_cluster_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1708,7 @@ func (x *DiffConfigResponse) String() string {
 func (*DiffConfigResponse) ProtoMessage() {}
 
 func (x *DiffConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_cluster_proto_msgTypes[18]
+	mi := &file_apipb_cluster_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1721,7 @@ func (x *DiffConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffConfigResponse.ProtoReflect.Descriptor instead.
 func (*DiffConfigResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_cluster_proto_rawDescGZIP(), []int{18}
+	return file_apipb_cluster_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DiffConfigResponse) GetVersion() uint64 {
@@ -1319,7 +1766,7 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x13apipb/cluster.proto\x12\n" +
 	"capstan.v1\x1a\x12apipb/common.proto\x1a\x13modelpb/model.proto\"&\n" +
 	"\x10ListNodesRequest\x12\x12\n" +
-	"\x04page\x18\x01 \x01(\rR\x04page\"\xd8\x03\n" +
+	"\x04page\x18\x01 \x01(\rR\x04page\"\x8d\x04\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.capstan.model.NodeStateR\x05state\x12 \n" +
@@ -1342,7 +1789,44 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\n" +
 	"unenforced\x18\r \x01(\tR\n" +
 	"unenforced\x12\x12\n" +
-	"\x04kind\x18\x0e \x01(\tR\x04kind\"\xb1\x02\n" +
+	"\x04kind\x18\x0e \x01(\tR\x04kind\x123\n" +
+	"\tcondition\x18\x0f \x01(\x0e2\x15.capstan.v1.ConditionR\tcondition\"\xba\x01\n" +
+	"\x12SearchNodesRequest\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x123\n" +
+	"\tcondition\x18\x02 \x01(\x0e2\x15.capstan.v1.ConditionR\tcondition\x12\x14\n" +
+	"\x05order\x18\x03 \x01(\tR\x05order\x12*\n" +
+	"\x06window\x18\x04 \x01(\v2\x12.capstan.v1.WindowR\x06window\x12\x19\n" +
+	"\bwith_map\x18\x05 \x01(\bR\awithMap\"\x88\x03\n" +
+	"\x13SearchNodesResponse\x12&\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x10.capstan.v1.NodeR\x05nodes\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\rR\x05total\x12O\n" +
+	"\n" +
+	"conditions\x18\x03 \x03(\v2/.capstan.v1.SearchNodesResponse.ConditionsEntryR\n" +
+	"conditions\x121\n" +
+	"\bcapacity\x18\x04 \x01(\v2\x15.capstan.v1.ResourcesR\bcapacity\x12)\n" +
+	"\x04used\x18\x05 \x01(\v2\x15.capstan.v1.ResourcesR\x04used\x12\x1e\n" +
+	"\n" +
+	"containers\x18\x06 \x01(\x04R\n" +
+	"containers\x12%\n" +
+	"\x03map\x18\a \x01(\v2\x13.capstan.v1.NodeMapR\x03map\x1a=\n" +
+	"\x0fConditionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"o\n" +
+	"\aNodeMap\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1e\n" +
+	"\n" +
+	"conditions\x18\x02 \x01(\fR\n" +
+	"conditions\x12\x16\n" +
+	"\x06memory\x18\x03 \x01(\fR\x06memory\x12\x16\n" +
+	"\x06vcores\x18\x04 \x01(\fR\x06vcores\"T\n" +
+	"\x12InspectNodeRequest\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
+	"\x06window\x18\x02 \x01(\v2\x12.capstan.v1.WindowR\x06window\"r\n" +
+	"\x13InspectNodeResponse\x12$\n" +
+	"\x04node\x18\x01 \x01(\v2\x10.capstan.v1.NodeR\x04node\x125\n" +
+	"\n" +
+	"containers\x18\x02 \x03(\v2\x15.capstan.v1.ContainerR\n" +
+	"containers\"\xb1\x02\n" +
 	"\x11UpdateNodeRequest\x124\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\x12\x12\n" +
@@ -1367,9 +1851,10 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x12RemoveNodeResponse\"X\n" +
 	"\x11ListNodesResponse\x12&\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x10.capstan.v1.NodeR\x05nodes\x12\x1b\n" +
-	"\tnext_page\x18\x02 \x01(\rR\bnextPage\")\n" +
+	"\tnext_page\x18\x02 \x01(\rR\bnextPage\"L\n" +
 	"\x11ListQueuesRequest\x12\x14\n" +
-	"\x05label\x18\x01 \x01(\tR\x05label\"\xfa\x03\n" +
+	"\x05label\x18\x01 \x01(\tR\x05label\x12!\n" +
+	"\fwith_pending\x18\x02 \x01(\bR\vwithPending\"\xab\x04\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04leaf\x18\x02 \x01(\bR\x04leaf\x12\x14\n" +
@@ -1387,9 +1872,13 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"activeApps\x12!\n" +
 	"\fpending_apps\x18\v \x01(\rR\vpendingApps\x12-\n" +
 	"\x12pending_containers\x18\f \x01(\x04R\x11pendingContainers\x12\x18\n" +
-	"\adynamic\x18\r \x01(\bR\adynamic\"?\n" +
+	"\adynamic\x18\r \x01(\bR\adynamic\x12/\n" +
+	"\apending\x18\x0e \x01(\v2\x15.capstan.v1.ResourcesR\apending\"_\n" +
 	"\x12ListQueuesResponse\x12)\n" +
-	"\x06queues\x18\x01 \x03(\v2\x11.capstan.v1.QueueR\x06queues\",\n" +
+	"\x06queues\x18\x01 \x03(\v2\x11.capstan.v1.QueueR\x06queues\x12\x1e\n" +
+	"\n" +
+	"partitions\x18\x02 \x03(\tR\n" +
+	"partitions\",\n" +
 	"\x10GetConfigRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\"W\n" +
 	"\rConfigVersion\x12\x18\n" +
@@ -1446,9 +1935,19 @@ const file_apipb_cluster_proto_rawDesc = "" +
 	"\x04apps\x18\x04 \x03(\v2\x15.capstan.v1.AppChangeR\x04apps\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x05 \x01(\bR\n" +
-	"incomplete2\xd0\x04\n" +
+	"incomplete*\xae\x01\n" +
+	"\tCondition\x12\x19\n" +
+	"\x15CONDITION_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fCONDITION_READY\x10\x01\x12\x15\n" +
+	"\x11CONDITION_SKIPPED\x10\x02\x12\x17\n" +
+	"\x13CONDITION_UNHEALTHY\x10\x03\x12\x12\n" +
+	"\x0eCONDITION_LOST\x10\x04\x12\x16\n" +
+	"\x12CONDITION_DRAINING\x10\x05\x12\x15\n" +
+	"\x11CONDITION_STOPPED\x10\x062\xf0\x05\n" +
 	"\aCluster\x12H\n" +
-	"\tListNodes\x12\x1c.capstan.v1.ListNodesRequest\x1a\x1d.capstan.v1.ListNodesResponse\x12K\n" +
+	"\tListNodes\x12\x1c.capstan.v1.ListNodesRequest\x1a\x1d.capstan.v1.ListNodesResponse\x12N\n" +
+	"\vSearchNodes\x12\x1e.capstan.v1.SearchNodesRequest\x1a\x1f.capstan.v1.SearchNodesResponse\x12N\n" +
+	"\vInspectNode\x12\x1e.capstan.v1.InspectNodeRequest\x1a\x1f.capstan.v1.InspectNodeResponse\x12K\n" +
 	"\n" +
 	"ListQueues\x12\x1d.capstan.v1.ListQueuesRequest\x1a\x1e.capstan.v1.ListQueuesResponse\x12H\n" +
 	"\tGetConfig\x12\x1c.capstan.v1.GetConfigRequest\x1a\x1d.capstan.v1.GetConfigResponse\x12N\n" +
@@ -1473,81 +1972,107 @@ func file_apipb_cluster_proto_rawDescGZIP() []byte {
 	return file_apipb_cluster_proto_rawDescData
 }
 
-var file_apipb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_apipb_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_apipb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_apipb_cluster_proto_goTypes = []any{
-	(*ListNodesRequest)(nil),    // 0: capstan.v1.ListNodesRequest
-	(*Node)(nil),                // 1: capstan.v1.Node
-	(*UpdateNodeRequest)(nil),   // 2: capstan.v1.UpdateNodeRequest
-	(*DrainNodeRequest)(nil),    // 3: capstan.v1.DrainNodeRequest
-	(*RemoveNodeRequest)(nil),   // 4: capstan.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),  // 5: capstan.v1.RemoveNodeResponse
-	(*ListNodesResponse)(nil),   // 6: capstan.v1.ListNodesResponse
-	(*ListQueuesRequest)(nil),   // 7: capstan.v1.ListQueuesRequest
-	(*Queue)(nil),               // 8: capstan.v1.Queue
-	(*ListQueuesResponse)(nil),  // 9: capstan.v1.ListQueuesResponse
-	(*GetConfigRequest)(nil),    // 10: capstan.v1.GetConfigRequest
-	(*ConfigVersion)(nil),       // 11: capstan.v1.ConfigVersion
-	(*GetConfigResponse)(nil),   // 12: capstan.v1.GetConfigResponse
-	(*ApplyConfigRequest)(nil),  // 13: capstan.v1.ApplyConfigRequest
-	(*ApplyConfigResponse)(nil), // 14: capstan.v1.ApplyConfigResponse
-	(*DiffConfigRequest)(nil),   // 15: capstan.v1.DiffConfigRequest
-	(*QueueChange)(nil),         // 16: capstan.v1.QueueChange
-	(*AppChange)(nil),           // 17: capstan.v1.AppChange
-	(*DiffConfigResponse)(nil),  // 18: capstan.v1.DiffConfigResponse
-	nil,                         // 19: capstan.v1.UpdateNodeRequest.CapacityEntry
-	nil,                         // 20: capstan.v1.GetConfigResponse.PropertiesEntry
-	nil,                         // 21: capstan.v1.ApplyConfigRequest.PropertiesEntry
-	nil,                         // 22: capstan.v1.DiffConfigRequest.PropertiesEntry
-	(modelpb.NodeState)(0),      // 23: capstan.model.NodeState
-	(*Resources)(nil),           // 24: capstan.v1.Resources
-	(*RequestId)(nil),           // 25: capstan.v1.RequestId
+	(Condition)(0),              // 0: capstan.v1.Condition
+	(*ListNodesRequest)(nil),    // 1: capstan.v1.ListNodesRequest
+	(*Node)(nil),                // 2: capstan.v1.Node
+	(*SearchNodesRequest)(nil),  // 3: capstan.v1.SearchNodesRequest
+	(*SearchNodesResponse)(nil), // 4: capstan.v1.SearchNodesResponse
+	(*NodeMap)(nil),             // 5: capstan.v1.NodeMap
+	(*InspectNodeRequest)(nil),  // 6: capstan.v1.InspectNodeRequest
+	(*InspectNodeResponse)(nil), // 7: capstan.v1.InspectNodeResponse
+	(*UpdateNodeRequest)(nil),   // 8: capstan.v1.UpdateNodeRequest
+	(*DrainNodeRequest)(nil),    // 9: capstan.v1.DrainNodeRequest
+	(*RemoveNodeRequest)(nil),   // 10: capstan.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),  // 11: capstan.v1.RemoveNodeResponse
+	(*ListNodesResponse)(nil),   // 12: capstan.v1.ListNodesResponse
+	(*ListQueuesRequest)(nil),   // 13: capstan.v1.ListQueuesRequest
+	(*Queue)(nil),               // 14: capstan.v1.Queue
+	(*ListQueuesResponse)(nil),  // 15: capstan.v1.ListQueuesResponse
+	(*GetConfigRequest)(nil),    // 16: capstan.v1.GetConfigRequest
+	(*ConfigVersion)(nil),       // 17: capstan.v1.ConfigVersion
+	(*GetConfigResponse)(nil),   // 18: capstan.v1.GetConfigResponse
+	(*ApplyConfigRequest)(nil),  // 19: capstan.v1.ApplyConfigRequest
+	(*ApplyConfigResponse)(nil), // 20: capstan.v1.ApplyConfigResponse
+	(*DiffConfigRequest)(nil),   // 21: capstan.v1.DiffConfigRequest
+	(*QueueChange)(nil),         // 22: capstan.v1.QueueChange
+	(*AppChange)(nil),           // 23: capstan.v1.AppChange
+	(*DiffConfigResponse)(nil),  // 24: capstan.v1.DiffConfigResponse
+	nil,                         // 25: capstan.v1.SearchNodesResponse.ConditionsEntry
+	nil,                         // 26: capstan.v1.UpdateNodeRequest.CapacityEntry
+	nil,                         // 27: capstan.v1.GetConfigResponse.PropertiesEntry
+	nil,                         // 28: capstan.v1.ApplyConfigRequest.PropertiesEntry
+	nil,                         // 29: capstan.v1.DiffConfigRequest.PropertiesEntry
+	(modelpb.NodeState)(0),      // 30: capstan.model.NodeState
+	(*Resources)(nil),           // 31: capstan.v1.Resources
+	(*Window)(nil),              // 32: capstan.v1.Window
+	(*Container)(nil),           // 33: capstan.v1.Container
+	(*RequestId)(nil),           // 34: capstan.v1.RequestId
 }
 var file_apipb_cluster_proto_depIdxs = []int32{
-	23, // 0: capstan.v1.Node.state:type_name -> capstan.model.NodeState
-	24, // 1: capstan.v1.Node.capacity:type_name -> capstan.v1.Resources
-	24, // 2: capstan.v1.Node.used:type_name -> capstan.v1.Resources
-	25, // 3: capstan.v1.UpdateNodeRequest.request_id:type_name -> capstan.v1.RequestId
-	19, // 4: capstan.v1.UpdateNodeRequest.capacity:type_name -> capstan.v1.UpdateNodeRequest.CapacityEntry
-	25, // 5: capstan.v1.DrainNodeRequest.request_id:type_name -> capstan.v1.RequestId
-	25, // 6: capstan.v1.RemoveNodeRequest.request_id:type_name -> capstan.v1.RequestId
-	1,  // 7: capstan.v1.ListNodesResponse.nodes:type_name -> capstan.v1.Node
-	24, // 8: capstan.v1.Queue.guaranteed:type_name -> capstan.v1.Resources
-	24, // 9: capstan.v1.Queue.maximum:type_name -> capstan.v1.Resources
-	24, // 10: capstan.v1.Queue.used:type_name -> capstan.v1.Resources
-	24, // 11: capstan.v1.Queue.reserved:type_name -> capstan.v1.Resources
-	24, // 12: capstan.v1.Queue.am_limit:type_name -> capstan.v1.Resources
-	24, // 13: capstan.v1.Queue.am_used:type_name -> capstan.v1.Resources
-	8,  // 14: capstan.v1.ListQueuesResponse.queues:type_name -> capstan.v1.Queue
-	20, // 15: capstan.v1.GetConfigResponse.properties:type_name -> capstan.v1.GetConfigResponse.PropertiesEntry
-	11, // 16: capstan.v1.GetConfigResponse.history:type_name -> capstan.v1.ConfigVersion
-	25, // 17: capstan.v1.ApplyConfigRequest.request_id:type_name -> capstan.v1.RequestId
-	21, // 18: capstan.v1.ApplyConfigRequest.properties:type_name -> capstan.v1.ApplyConfigRequest.PropertiesEntry
-	22, // 19: capstan.v1.DiffConfigRequest.properties:type_name -> capstan.v1.DiffConfigRequest.PropertiesEntry
-	8,  // 20: capstan.v1.QueueChange.before:type_name -> capstan.v1.Queue
-	8,  // 21: capstan.v1.QueueChange.after:type_name -> capstan.v1.Queue
-	16, // 22: capstan.v1.DiffConfigResponse.queues:type_name -> capstan.v1.QueueChange
-	17, // 23: capstan.v1.DiffConfigResponse.apps:type_name -> capstan.v1.AppChange
-	0,  // 24: capstan.v1.Cluster.ListNodes:input_type -> capstan.v1.ListNodesRequest
-	7,  // 25: capstan.v1.Cluster.ListQueues:input_type -> capstan.v1.ListQueuesRequest
-	10, // 26: capstan.v1.Cluster.GetConfig:input_type -> capstan.v1.GetConfigRequest
-	13, // 27: capstan.v1.Cluster.ApplyConfig:input_type -> capstan.v1.ApplyConfigRequest
-	15, // 28: capstan.v1.Cluster.DiffConfig:input_type -> capstan.v1.DiffConfigRequest
-	2,  // 29: capstan.v1.Cluster.UpdateNode:input_type -> capstan.v1.UpdateNodeRequest
-	3,  // 30: capstan.v1.Cluster.DrainNode:input_type -> capstan.v1.DrainNodeRequest
-	4,  // 31: capstan.v1.Cluster.RemoveNode:input_type -> capstan.v1.RemoveNodeRequest
-	6,  // 32: capstan.v1.Cluster.ListNodes:output_type -> capstan.v1.ListNodesResponse
-	9,  // 33: capstan.v1.Cluster.ListQueues:output_type -> capstan.v1.ListQueuesResponse
-	12, // 34: capstan.v1.Cluster.GetConfig:output_type -> capstan.v1.GetConfigResponse
-	14, // 35: capstan.v1.Cluster.ApplyConfig:output_type -> capstan.v1.ApplyConfigResponse
-	18, // 36: capstan.v1.Cluster.DiffConfig:output_type -> capstan.v1.DiffConfigResponse
-	1,  // 37: capstan.v1.Cluster.UpdateNode:output_type -> capstan.v1.Node
-	1,  // 38: capstan.v1.Cluster.DrainNode:output_type -> capstan.v1.Node
-	5,  // 39: capstan.v1.Cluster.RemoveNode:output_type -> capstan.v1.RemoveNodeResponse
-	32, // [32:40] is the sub-list for method output_type
-	24, // [24:32] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	30, // 0: capstan.v1.Node.state:type_name -> capstan.model.NodeState
+	31, // 1: capstan.v1.Node.capacity:type_name -> capstan.v1.Resources
+	31, // 2: capstan.v1.Node.used:type_name -> capstan.v1.Resources
+	0,  // 3: capstan.v1.Node.condition:type_name -> capstan.v1.Condition
+	0,  // 4: capstan.v1.SearchNodesRequest.condition:type_name -> capstan.v1.Condition
+	32, // 5: capstan.v1.SearchNodesRequest.window:type_name -> capstan.v1.Window
+	2,  // 6: capstan.v1.SearchNodesResponse.nodes:type_name -> capstan.v1.Node
+	25, // 7: capstan.v1.SearchNodesResponse.conditions:type_name -> capstan.v1.SearchNodesResponse.ConditionsEntry
+	31, // 8: capstan.v1.SearchNodesResponse.capacity:type_name -> capstan.v1.Resources
+	31, // 9: capstan.v1.SearchNodesResponse.used:type_name -> capstan.v1.Resources
+	5,  // 10: capstan.v1.SearchNodesResponse.map:type_name -> capstan.v1.NodeMap
+	32, // 11: capstan.v1.InspectNodeRequest.window:type_name -> capstan.v1.Window
+	2,  // 12: capstan.v1.InspectNodeResponse.node:type_name -> capstan.v1.Node
+	33, // 13: capstan.v1.InspectNodeResponse.containers:type_name -> capstan.v1.Container
+	34, // 14: capstan.v1.UpdateNodeRequest.request_id:type_name -> capstan.v1.RequestId
+	26, // 15: capstan.v1.UpdateNodeRequest.capacity:type_name -> capstan.v1.UpdateNodeRequest.CapacityEntry
+	34, // 16: capstan.v1.DrainNodeRequest.request_id:type_name -> capstan.v1.RequestId
+	34, // 17: capstan.v1.RemoveNodeRequest.request_id:type_name -> capstan.v1.RequestId
+	2,  // 18: capstan.v1.ListNodesResponse.nodes:type_name -> capstan.v1.Node
+	31, // 19: capstan.v1.Queue.guaranteed:type_name -> capstan.v1.Resources
+	31, // 20: capstan.v1.Queue.maximum:type_name -> capstan.v1.Resources
+	31, // 21: capstan.v1.Queue.used:type_name -> capstan.v1.Resources
+	31, // 22: capstan.v1.Queue.reserved:type_name -> capstan.v1.Resources
+	31, // 23: capstan.v1.Queue.am_limit:type_name -> capstan.v1.Resources
+	31, // 24: capstan.v1.Queue.am_used:type_name -> capstan.v1.Resources
+	31, // 25: capstan.v1.Queue.pending:type_name -> capstan.v1.Resources
+	14, // 26: capstan.v1.ListQueuesResponse.queues:type_name -> capstan.v1.Queue
+	27, // 27: capstan.v1.GetConfigResponse.properties:type_name -> capstan.v1.GetConfigResponse.PropertiesEntry
+	17, // 28: capstan.v1.GetConfigResponse.history:type_name -> capstan.v1.ConfigVersion
+	34, // 29: capstan.v1.ApplyConfigRequest.request_id:type_name -> capstan.v1.RequestId
+	28, // 30: capstan.v1.ApplyConfigRequest.properties:type_name -> capstan.v1.ApplyConfigRequest.PropertiesEntry
+	29, // 31: capstan.v1.DiffConfigRequest.properties:type_name -> capstan.v1.DiffConfigRequest.PropertiesEntry
+	14, // 32: capstan.v1.QueueChange.before:type_name -> capstan.v1.Queue
+	14, // 33: capstan.v1.QueueChange.after:type_name -> capstan.v1.Queue
+	22, // 34: capstan.v1.DiffConfigResponse.queues:type_name -> capstan.v1.QueueChange
+	23, // 35: capstan.v1.DiffConfigResponse.apps:type_name -> capstan.v1.AppChange
+	1,  // 36: capstan.v1.Cluster.ListNodes:input_type -> capstan.v1.ListNodesRequest
+	3,  // 37: capstan.v1.Cluster.SearchNodes:input_type -> capstan.v1.SearchNodesRequest
+	6,  // 38: capstan.v1.Cluster.InspectNode:input_type -> capstan.v1.InspectNodeRequest
+	13, // 39: capstan.v1.Cluster.ListQueues:input_type -> capstan.v1.ListQueuesRequest
+	16, // 40: capstan.v1.Cluster.GetConfig:input_type -> capstan.v1.GetConfigRequest
+	19, // 41: capstan.v1.Cluster.ApplyConfig:input_type -> capstan.v1.ApplyConfigRequest
+	21, // 42: capstan.v1.Cluster.DiffConfig:input_type -> capstan.v1.DiffConfigRequest
+	8,  // 43: capstan.v1.Cluster.UpdateNode:input_type -> capstan.v1.UpdateNodeRequest
+	9,  // 44: capstan.v1.Cluster.DrainNode:input_type -> capstan.v1.DrainNodeRequest
+	10, // 45: capstan.v1.Cluster.RemoveNode:input_type -> capstan.v1.RemoveNodeRequest
+	12, // 46: capstan.v1.Cluster.ListNodes:output_type -> capstan.v1.ListNodesResponse
+	4,  // 47: capstan.v1.Cluster.SearchNodes:output_type -> capstan.v1.SearchNodesResponse
+	7,  // 48: capstan.v1.Cluster.InspectNode:output_type -> capstan.v1.InspectNodeResponse
+	15, // 49: capstan.v1.Cluster.ListQueues:output_type -> capstan.v1.ListQueuesResponse
+	18, // 50: capstan.v1.Cluster.GetConfig:output_type -> capstan.v1.GetConfigResponse
+	20, // 51: capstan.v1.Cluster.ApplyConfig:output_type -> capstan.v1.ApplyConfigResponse
+	24, // 52: capstan.v1.Cluster.DiffConfig:output_type -> capstan.v1.DiffConfigResponse
+	2,  // 53: capstan.v1.Cluster.UpdateNode:output_type -> capstan.v1.Node
+	2,  // 54: capstan.v1.Cluster.DrainNode:output_type -> capstan.v1.Node
+	11, // 55: capstan.v1.Cluster.RemoveNode:output_type -> capstan.v1.RemoveNodeResponse
+	46, // [46:56] is the sub-list for method output_type
+	36, // [36:46] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_apipb_cluster_proto_init() }
@@ -1556,20 +2081,21 @@ func file_apipb_cluster_proto_init() {
 		return
 	}
 	file_apipb_common_proto_init()
-	file_apipb_cluster_proto_msgTypes[2].OneofWrappers = []any{}
-	file_apipb_cluster_proto_msgTypes[3].OneofWrappers = []any{}
+	file_apipb_cluster_proto_msgTypes[7].OneofWrappers = []any{}
+	file_apipb_cluster_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_cluster_proto_rawDesc), len(file_apipb_cluster_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   23,
+			NumEnums:      1,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_apipb_cluster_proto_goTypes,
 		DependencyIndexes: file_apipb_cluster_proto_depIdxs,
+		EnumInfos:         file_apipb_cluster_proto_enumTypes,
 		MessageInfos:      file_apipb_cluster_proto_msgTypes,
 	}.Build()
 	File_apipb_cluster_proto = out.File

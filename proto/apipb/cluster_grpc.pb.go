@@ -20,6 +20,8 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Cluster_ListNodes_FullMethodName   = "/capstan.v1.Cluster/ListNodes"
+	Cluster_SearchNodes_FullMethodName = "/capstan.v1.Cluster/SearchNodes"
+	Cluster_InspectNode_FullMethodName = "/capstan.v1.Cluster/InspectNode"
 	Cluster_ListQueues_FullMethodName  = "/capstan.v1.Cluster/ListQueues"
 	Cluster_GetConfig_FullMethodName   = "/capstan.v1.Cluster/GetConfig"
 	Cluster_ApplyConfig_FullMethodName = "/capstan.v1.Cluster/ApplyConfig"
@@ -36,6 +38,10 @@ const (
 // Cluster reports on nodes and queues, and holds the configuration.
 type ClusterClient interface {
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
+	// SearchNodes gives one page of the nodes that match, and sums up the rest.
+	SearchNodes(ctx context.Context, in *SearchNodesRequest, opts ...grpc.CallOption) (*SearchNodesResponse, error)
+	// InspectNode gives a node and the containers on it.
+	InspectNode(ctx context.Context, in *InspectNodeRequest, opts ...grpc.CallOption) (*InspectNodeResponse, error)
 	ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error)
 	GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*GetConfigResponse, error)
 	// ApplyConfig replaces the whole configuration, or changes nothing. Admins only.
@@ -62,6 +68,26 @@ func (c *clusterClient) ListNodes(ctx context.Context, in *ListNodesRequest, opt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListNodesResponse)
 	err := c.cc.Invoke(ctx, Cluster_ListNodes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterClient) SearchNodes(ctx context.Context, in *SearchNodesRequest, opts ...grpc.CallOption) (*SearchNodesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SearchNodesResponse)
+	err := c.cc.Invoke(ctx, Cluster_SearchNodes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterClient) InspectNode(ctx context.Context, in *InspectNodeRequest, opts ...grpc.CallOption) (*InspectNodeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(InspectNodeResponse)
+	err := c.cc.Invoke(ctx, Cluster_InspectNode_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -145,6 +171,10 @@ func (c *clusterClient) RemoveNode(ctx context.Context, in *RemoveNodeRequest, o
 // Cluster reports on nodes and queues, and holds the configuration.
 type ClusterServer interface {
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
+	// SearchNodes gives one page of the nodes that match, and sums up the rest.
+	SearchNodes(context.Context, *SearchNodesRequest) (*SearchNodesResponse, error)
+	// InspectNode gives a node and the containers on it.
+	InspectNode(context.Context, *InspectNodeRequest) (*InspectNodeResponse, error)
 	ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error)
 	GetConfig(context.Context, *GetConfigRequest) (*GetConfigResponse, error)
 	// ApplyConfig replaces the whole configuration, or changes nothing. Admins only.
@@ -169,6 +199,12 @@ type UnimplementedClusterServer struct{}
 
 func (UnimplementedClusterServer) ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNodes not implemented")
+}
+func (UnimplementedClusterServer) SearchNodes(context.Context, *SearchNodesRequest) (*SearchNodesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SearchNodes not implemented")
+}
+func (UnimplementedClusterServer) InspectNode(context.Context, *InspectNodeRequest) (*InspectNodeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method InspectNode not implemented")
 }
 func (UnimplementedClusterServer) ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListQueues not implemented")
@@ -226,6 +262,42 @@ func _Cluster_ListNodes_Handler(srv interface{}, ctx context.Context, dec func(i
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ClusterServer).ListNodes(ctx, req.(*ListNodesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Cluster_SearchNodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchNodesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServer).SearchNodes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Cluster_SearchNodes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServer).SearchNodes(ctx, req.(*SearchNodesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Cluster_InspectNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(InspectNodeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServer).InspectNode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Cluster_InspectNode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServer).InspectNode(ctx, req.(*InspectNodeRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -366,6 +438,14 @@ var Cluster_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListNodes",
 			Handler:    _Cluster_ListNodes_Handler,
+		},
+		{
+			MethodName: "SearchNodes",
+			Handler:    _Cluster_SearchNodes_Handler,
+		},
+		{
+			MethodName: "InspectNode",
+			Handler:    _Cluster_InspectNode_Handler,
 		},
 		{
 			MethodName: "ListQueues",

@@ -138,6 +138,155 @@ func (x *Resources) GetNamed() map[string]int64 {
 	return nil
 }
 
+// A Window picks part of a list.
+type Window struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Offset uint32                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	// At most 5,000. Zero lists nothing, for a caller who wants only the counts.
+	Limit         uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Window) Reset() {
+	*x = Window{}
+	mi := &file_apipb_common_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Window) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Window) ProtoMessage() {}
+
+func (x *Window) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_common_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Window.ProtoReflect.Descriptor instead.
+func (*Window) Descriptor() ([]byte, []int) {
+	return file_apipb_common_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Window) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Window) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+// A Container holds room on a node now.
+type Container struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	AppId string                 `protobuf:"bytes,2,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	Node  string                 `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	Size  *Resources             `protobuf:"bytes,4,opt,name=size,proto3" json:"size,omitempty"`
+	// "granted", "acquired", "running", "stopping" or "preempted".
+	Phase string `protobuf:"bytes,5,opt,name=phase,proto3" json:"phase,omitempty"`
+	// Unix milliseconds.
+	Allocated     int64 `protobuf:"varint,6,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	Master        bool  `protobuf:"varint,7,opt,name=master,proto3" json:"master,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Container) Reset() {
+	*x = Container{}
+	mi := &file_apipb_common_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Container) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Container) ProtoMessage() {}
+
+func (x *Container) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_common_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Container.ProtoReflect.Descriptor instead.
+func (*Container) Descriptor() ([]byte, []int) {
+	return file_apipb_common_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Container) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Container) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+func (x *Container) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Container) GetSize() *Resources {
+	if x != nil {
+		return x.Size
+	}
+	return nil
+}
+
+func (x *Container) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
+}
+
+func (x *Container) GetAllocated() int64 {
+	if x != nil {
+		return x.Allocated
+	}
+	return 0
+}
+
+func (x *Container) GetMaster() bool {
+	if x != nil {
+		return x.Master
+	}
+	return false
+}
+
 var File_apipb_common_proto protoreflect.FileDescriptor
 
 const file_apipb_common_proto_rawDesc = "" +
@@ -154,7 +303,18 @@ const file_apipb_common_proto_rawDesc = "" +
 	"\n" +
 	"NamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x15Z\x13capstan/proto/apipbb\x06proto3"
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"6\n" +
+	"\x06Window\x12\x16\n" +
+	"\x06offset\x18\x01 \x01(\rR\x06offset\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\"\xbd\x01\n" +
+	"\tContainer\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n" +
+	"\x06app_id\x18\x02 \x01(\tR\x05appId\x12\x12\n" +
+	"\x04node\x18\x03 \x01(\tR\x04node\x12)\n" +
+	"\x04size\x18\x04 \x01(\v2\x15.capstan.v1.ResourcesR\x04size\x12\x14\n" +
+	"\x05phase\x18\x05 \x01(\tR\x05phase\x12\x1c\n" +
+	"\tallocated\x18\x06 \x01(\x03R\tallocated\x12\x16\n" +
+	"\x06master\x18\a \x01(\bR\x06masterB\x15Z\x13capstan/proto/apipbb\x06proto3"
 
 var (
 	file_apipb_common_proto_rawDescOnce sync.Once
@@ -168,19 +328,22 @@ func file_apipb_common_proto_rawDescGZIP() []byte {
 	return file_apipb_common_proto_rawDescData
 }
 
-var file_apipb_common_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_apipb_common_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_apipb_common_proto_goTypes = []any{
 	(*RequestId)(nil), // 0: capstan.v1.RequestId
 	(*Resources)(nil), // 1: capstan.v1.Resources
-	nil,               // 2: capstan.v1.Resources.NamedEntry
+	(*Window)(nil),    // 2: capstan.v1.Window
+	(*Container)(nil), // 3: capstan.v1.Container
+	nil,               // 4: capstan.v1.Resources.NamedEntry
 }
 var file_apipb_common_proto_depIdxs = []int32{
-	2, // 0: capstan.v1.Resources.named:type_name -> capstan.v1.Resources.NamedEntry
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	4, // 0: capstan.v1.Resources.named:type_name -> capstan.v1.Resources.NamedEntry
+	1, // 1: capstan.v1.Container.size:type_name -> capstan.v1.Resources
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_apipb_common_proto_init() }
@@ -194,7 +357,7 @@ func file_apipb_common_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_common_proto_rawDesc), len(file_apipb_common_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

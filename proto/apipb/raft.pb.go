@@ -1491,6 +1491,478 @@ func (x *DigestResponse) GetDigest() string {
 	return ""
 }
 
+type HistoryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The path of a queue, or empty for none, and a partition.
+	Queue         string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Label         string `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistoryRequest) Reset() {
+	*x = HistoryRequest{}
+	mi := &file_apipb_raft_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistoryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistoryRequest) ProtoMessage() {}
+
+func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
+func (*HistoryRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *HistoryRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *HistoryRequest) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+// Times are Unix milliseconds.
+type Election struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Epoch  int64                  `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Term   uint64                 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	Leader string                 `protobuf:"bytes,3,opt,name=leader,proto3" json:"leader,omitempty"`
+	// When a replica first knew of this leader.
+	At int64 `protobuf:"varint,4,opt,name=at,proto3" json:"at,omitempty"`
+	// How long before that it had given up on the last one. Zero if it knew of none.
+	TookMs        int64 `protobuf:"varint,5,opt,name=took_ms,json=tookMs,proto3" json:"took_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Election) Reset() {
+	*x = Election{}
+	mi := &file_apipb_raft_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Election) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Election) ProtoMessage() {}
+
+func (x *Election) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Election.ProtoReflect.Descriptor instead.
+func (*Election) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Election) GetEpoch() int64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Election) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Election) GetLeader() string {
+	if x != nil {
+		return x.Leader
+	}
+	return ""
+}
+
+func (x *Election) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *Election) GetTookMs() int64 {
+	if x != nil {
+		return x.TookMs
+	}
+	return 0
+}
+
+// A QueueSample holds until the next. Before its first, a queue used and wanted nothing.
+type QueueSample struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	At                int64                  `protobuf:"varint,1,opt,name=at,proto3" json:"at,omitempty"`
+	MemoryMb          int64                  `protobuf:"varint,2,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	Vcores            int64                  `protobuf:"varint,3,opt,name=vcores,proto3" json:"vcores,omitempty"`
+	PendingContainers int64                  `protobuf:"varint,4,opt,name=pending_containers,json=pendingContainers,proto3" json:"pending_containers,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *QueueSample) Reset() {
+	*x = QueueSample{}
+	mi := &file_apipb_raft_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueSample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueSample) ProtoMessage() {}
+
+func (x *QueueSample) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueSample.ProtoReflect.Descriptor instead.
+func (*QueueSample) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *QueueSample) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *QueueSample) GetMemoryMb() int64 {
+	if x != nil {
+		return x.MemoryMb
+	}
+	return 0
+}
+
+func (x *QueueSample) GetVcores() int64 {
+	if x != nil {
+		return x.Vcores
+	}
+	return 0
+}
+
+func (x *QueueSample) GetPendingContainers() int64 {
+	if x != nil {
+		return x.PendingContainers
+	}
+	return 0
+}
+
+type HistoryResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Both lists have the oldest first.
+	Elections []*Election    `protobuf:"bytes,1,rep,name=elections,proto3" json:"elections,omitempty"`
+	Samples   []*QueueSample `protobuf:"bytes,2,rep,name=samples,proto3" json:"samples,omitempty"`
+	// The samples cover the time from since to now.
+	Since         int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	Now           int64 `protobuf:"varint,4,opt,name=now,proto3" json:"now,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistoryResponse) Reset() {
+	*x = HistoryResponse{}
+	mi := &file_apipb_raft_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistoryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistoryResponse) ProtoMessage() {}
+
+func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
+func (*HistoryResponse) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *HistoryResponse) GetElections() []*Election {
+	if x != nil {
+		return x.Elections
+	}
+	return nil
+}
+
+func (x *HistoryResponse) GetSamples() []*QueueSample {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
+}
+
+func (x *HistoryResponse) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *HistoryResponse) GetNow() int64 {
+	if x != nil {
+		return x.Now
+	}
+	return 0
+}
+
+type RecallRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only later samples are wanted.
+	After int64 `protobuf:"varint,1,opt,name=after,proto3" json:"after,omitempty"`
+	// When each user last signed out of the console.
+	SignOuts      map[string]int64 `protobuf:"bytes,2,rep,name=sign_outs,json=signOuts,proto3" json:"sign_outs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecallRequest) Reset() {
+	*x = RecallRequest{}
+	mi := &file_apipb_raft_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecallRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecallRequest) ProtoMessage() {}
+
+func (x *RecallRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecallRequest.ProtoReflect.Descriptor instead.
+func (*RecallRequest) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *RecallRequest) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *RecallRequest) GetSignOuts() map[string]int64 {
+	if x != nil {
+		return x.SignOuts
+	}
+	return nil
+}
+
+type QueueSeries struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Queue   string                 `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	Label   string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	Samples []*QueueSample         `protobuf:"bytes,3,rep,name=samples,proto3" json:"samples,omitempty"`
+	// Samples before this time were dropped.
+	Since         int64 `protobuf:"varint,4,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueSeries) Reset() {
+	*x = QueueSeries{}
+	mi := &file_apipb_raft_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueSeries) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueSeries) ProtoMessage() {}
+
+func (x *QueueSeries) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueSeries.ProtoReflect.Descriptor instead.
+func (*QueueSeries) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *QueueSeries) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *QueueSeries) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *QueueSeries) GetSamples() []*QueueSample {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
+}
+
+func (x *QueueSeries) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+type Recollection struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Elections []*Election            `protobuf:"bytes,1,rep,name=elections,proto3" json:"elections,omitempty"`
+	Queues    []*QueueSeries         `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
+	// When the replicas began to remember.
+	Since    int64            `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	SignOuts map[string]int64 `protobuf:"bytes,4,rep,name=sign_outs,json=signOuts,proto3" json:"sign_outs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The URL of each replica's console, by its name. It is empty for one that has none.
+	Consoles      map[string]string `protobuf:"bytes,5,rep,name=consoles,proto3" json:"consoles,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recollection) Reset() {
+	*x = Recollection{}
+	mi := &file_apipb_raft_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recollection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recollection) ProtoMessage() {}
+
+func (x *Recollection) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_raft_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recollection.ProtoReflect.Descriptor instead.
+func (*Recollection) Descriptor() ([]byte, []int) {
+	return file_apipb_raft_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Recollection) GetElections() []*Election {
+	if x != nil {
+		return x.Elections
+	}
+	return nil
+}
+
+func (x *Recollection) GetQueues() []*QueueSeries {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *Recollection) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *Recollection) GetSignOuts() map[string]int64 {
+	if x != nil {
+		return x.SignOuts
+	}
+	return nil
+}
+
+func (x *Recollection) GetConsoles() map[string]string {
+	if x != nil {
+		return x.Consoles
+	}
+	return nil
+}
+
 var File_apipb_raft_proto protoreflect.FileDescriptor
 
 const file_apipb_raft_proto_rawDesc = "" +
@@ -1606,20 +2078,64 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\rDigestRequest\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\"(\n" +
 	"\x0eDigestResponse\x12\x16\n" +
-	"\x06digest\x18\x01 \x01(\tR\x06digest2\xcd\x04\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\"<\n" +
+	"\x0eHistoryRequest\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\"u\n" +
+	"\bElection\x12\x14\n" +
+	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12\x12\n" +
+	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x16\n" +
+	"\x06leader\x18\x03 \x01(\tR\x06leader\x12\x0e\n" +
+	"\x02at\x18\x04 \x01(\x03R\x02at\x12\x17\n" +
+	"\atook_ms\x18\x05 \x01(\x03R\x06tookMs\"\x81\x01\n" +
+	"\vQueueSample\x12\x0e\n" +
+	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x1b\n" +
+	"\tmemory_mb\x18\x02 \x01(\x03R\bmemoryMb\x12\x16\n" +
+	"\x06vcores\x18\x03 \x01(\x03R\x06vcores\x12-\n" +
+	"\x12pending_containers\x18\x04 \x01(\x03R\x11pendingContainers\"\xa0\x01\n" +
+	"\x0fHistoryResponse\x122\n" +
+	"\telections\x18\x01 \x03(\v2\x14.capstan.v1.ElectionR\telections\x121\n" +
+	"\asamples\x18\x02 \x03(\v2\x17.capstan.v1.QueueSampleR\asamples\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since\x12\x10\n" +
+	"\x03now\x18\x04 \x01(\x03R\x03now\"\xa8\x01\n" +
+	"\rRecallRequest\x12\x14\n" +
+	"\x05after\x18\x01 \x01(\x03R\x05after\x12D\n" +
+	"\tsign_outs\x18\x02 \x03(\v2'.capstan.v1.RecallRequest.SignOutsEntryR\bsignOuts\x1a;\n" +
+	"\rSignOutsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x82\x01\n" +
+	"\vQueueSeries\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x121\n" +
+	"\asamples\x18\x03 \x03(\v2\x17.capstan.v1.QueueSampleR\asamples\x12\x14\n" +
+	"\x05since\x18\x04 \x01(\x03R\x05since\"\x8c\x03\n" +
+	"\fRecollection\x122\n" +
+	"\telections\x18\x01 \x03(\v2\x14.capstan.v1.ElectionR\telections\x12/\n" +
+	"\x06queues\x18\x02 \x03(\v2\x17.capstan.v1.QueueSeriesR\x06queues\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since\x12C\n" +
+	"\tsign_outs\x18\x04 \x03(\v2&.capstan.v1.Recollection.SignOutsEntryR\bsignOuts\x12B\n" +
+	"\bconsoles\x18\x05 \x03(\v2&.capstan.v1.Recollection.ConsolesEntryR\bconsoles\x1a;\n" +
+	"\rSignOutsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a;\n" +
+	"\rConsolesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\x91\x05\n" +
 	"\x04Raft\x12?\n" +
 	"\x06Status\x12\x19.capstan.v1.StatusRequest\x1a\x1a.capstan.v1.StatusResponse\x12G\n" +
-	"\vWatchLeader\x12\x1e.capstan.v1.WatchLeaderRequest\x1a\x16.capstan.v1.LeaderView0\x01\x12?\n" +
+	"\vWatchLeader\x12\x1e.capstan.v1.WatchLeaderRequest\x1a\x16.capstan.v1.LeaderView0\x01\x12B\n" +
+	"\aHistory\x12\x1a.capstan.v1.HistoryRequest\x1a\x1b.capstan.v1.HistoryResponse\x12?\n" +
 	"\x06Verify\x12\x19.capstan.v1.VerifyRequest\x1a\x1a.capstan.v1.VerifyResponse\x12E\n" +
 	"\bTransfer\x12\x1b.capstan.v1.TransferRequest\x1a\x1c.capstan.v1.TransferResponse\x12B\n" +
 	"\aReadLog\x12\x1a.capstan.v1.ReadLogRequest\x1a\x1b.capstan.v1.ReadLogResponse\x12K\n" +
 	"\n" +
 	"AddReplica\x12\x1d.capstan.v1.AddReplicaRequest\x1a\x1e.capstan.v1.AddReplicaResponse\x12T\n" +
 	"\rRemoveReplica\x12 .capstan.v1.RemoveReplicaRequest\x1a!.capstan.v1.RemoveReplicaResponse\x12L\n" +
-	"\fSaveSnapshot\x12\x1f.capstan.v1.SaveSnapshotRequest\x1a\x19.capstan.v1.SnapshotPiece0\x012\x8f\x01\n" +
+	"\fSaveSnapshot\x12\x1f.capstan.v1.SaveSnapshotRequest\x1a\x19.capstan.v1.SnapshotPiece0\x012\xce\x01\n" +
 	"\x05Peers\x12E\n" +
 	"\bDescribe\x12\x1b.capstan.v1.DescribeRequest\x1a\x1c.capstan.v1.DescribeResponse\x12?\n" +
-	"\x06Digest\x12\x19.capstan.v1.DigestRequest\x1a\x1a.capstan.v1.DigestResponseB\x15Z\x13capstan/proto/apipbb\x06proto3"
+	"\x06Digest\x12\x19.capstan.v1.DigestRequest\x1a\x1a.capstan.v1.DigestResponse\x12=\n" +
+	"\x06Recall\x12\x19.capstan.v1.RecallRequest\x1a\x18.capstan.v1.RecollectionB\x15Z\x13capstan/proto/apipbb\x06proto3"
 
 var (
 	file_apipb_raft_proto_rawDescOnce sync.Once
@@ -1633,7 +2149,7 @@ func file_apipb_raft_proto_rawDescGZIP() []byte {
 	return file_apipb_raft_proto_rawDescData
 }
 
-var file_apipb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_apipb_raft_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_apipb_raft_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: capstan.v1.StatusRequest
 	(*Replica)(nil),               // 1: capstan.v1.Replica
@@ -1658,39 +2174,61 @@ var file_apipb_raft_proto_goTypes = []any{
 	(*DescribeResponse)(nil),      // 20: capstan.v1.DescribeResponse
 	(*DigestRequest)(nil),         // 21: capstan.v1.DigestRequest
 	(*DigestResponse)(nil),        // 22: capstan.v1.DigestResponse
-	nil,                           // 23: capstan.v1.LeaderView.ReplicasEntry
+	(*HistoryRequest)(nil),        // 23: capstan.v1.HistoryRequest
+	(*Election)(nil),              // 24: capstan.v1.Election
+	(*QueueSample)(nil),           // 25: capstan.v1.QueueSample
+	(*HistoryResponse)(nil),       // 26: capstan.v1.HistoryResponse
+	(*RecallRequest)(nil),         // 27: capstan.v1.RecallRequest
+	(*QueueSeries)(nil),           // 28: capstan.v1.QueueSeries
+	(*Recollection)(nil),          // 29: capstan.v1.Recollection
+	nil,                           // 30: capstan.v1.LeaderView.ReplicasEntry
+	nil,                           // 31: capstan.v1.RecallRequest.SignOutsEntry
+	nil,                           // 32: capstan.v1.Recollection.SignOutsEntry
+	nil,                           // 33: capstan.v1.Recollection.ConsolesEntry
 }
 var file_apipb_raft_proto_depIdxs = []int32{
 	1,  // 0: capstan.v1.StatusResponse.replicas:type_name -> capstan.v1.Replica
-	23, // 1: capstan.v1.LeaderView.replicas:type_name -> capstan.v1.LeaderView.ReplicasEntry
+	30, // 1: capstan.v1.LeaderView.replicas:type_name -> capstan.v1.LeaderView.ReplicasEntry
 	6,  // 2: capstan.v1.VerifyResponse.replicas:type_name -> capstan.v1.ReplicaDigest
 	11, // 3: capstan.v1.ReadLogResponse.entries:type_name -> capstan.v1.LogEntry
 	1,  // 4: capstan.v1.DescribeResponse.replica:type_name -> capstan.v1.Replica
-	0,  // 5: capstan.v1.Raft.Status:input_type -> capstan.v1.StatusRequest
-	3,  // 6: capstan.v1.Raft.WatchLeader:input_type -> capstan.v1.WatchLeaderRequest
-	5,  // 7: capstan.v1.Raft.Verify:input_type -> capstan.v1.VerifyRequest
-	8,  // 8: capstan.v1.Raft.Transfer:input_type -> capstan.v1.TransferRequest
-	10, // 9: capstan.v1.Raft.ReadLog:input_type -> capstan.v1.ReadLogRequest
-	13, // 10: capstan.v1.Raft.AddReplica:input_type -> capstan.v1.AddReplicaRequest
-	15, // 11: capstan.v1.Raft.RemoveReplica:input_type -> capstan.v1.RemoveReplicaRequest
-	17, // 12: capstan.v1.Raft.SaveSnapshot:input_type -> capstan.v1.SaveSnapshotRequest
-	19, // 13: capstan.v1.Peers.Describe:input_type -> capstan.v1.DescribeRequest
-	21, // 14: capstan.v1.Peers.Digest:input_type -> capstan.v1.DigestRequest
-	2,  // 15: capstan.v1.Raft.Status:output_type -> capstan.v1.StatusResponse
-	4,  // 16: capstan.v1.Raft.WatchLeader:output_type -> capstan.v1.LeaderView
-	7,  // 17: capstan.v1.Raft.Verify:output_type -> capstan.v1.VerifyResponse
-	9,  // 18: capstan.v1.Raft.Transfer:output_type -> capstan.v1.TransferResponse
-	12, // 19: capstan.v1.Raft.ReadLog:output_type -> capstan.v1.ReadLogResponse
-	14, // 20: capstan.v1.Raft.AddReplica:output_type -> capstan.v1.AddReplicaResponse
-	16, // 21: capstan.v1.Raft.RemoveReplica:output_type -> capstan.v1.RemoveReplicaResponse
-	18, // 22: capstan.v1.Raft.SaveSnapshot:output_type -> capstan.v1.SnapshotPiece
-	20, // 23: capstan.v1.Peers.Describe:output_type -> capstan.v1.DescribeResponse
-	22, // 24: capstan.v1.Peers.Digest:output_type -> capstan.v1.DigestResponse
-	15, // [15:25] is the sub-list for method output_type
-	5,  // [5:15] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	24, // 5: capstan.v1.HistoryResponse.elections:type_name -> capstan.v1.Election
+	25, // 6: capstan.v1.HistoryResponse.samples:type_name -> capstan.v1.QueueSample
+	31, // 7: capstan.v1.RecallRequest.sign_outs:type_name -> capstan.v1.RecallRequest.SignOutsEntry
+	25, // 8: capstan.v1.QueueSeries.samples:type_name -> capstan.v1.QueueSample
+	24, // 9: capstan.v1.Recollection.elections:type_name -> capstan.v1.Election
+	28, // 10: capstan.v1.Recollection.queues:type_name -> capstan.v1.QueueSeries
+	32, // 11: capstan.v1.Recollection.sign_outs:type_name -> capstan.v1.Recollection.SignOutsEntry
+	33, // 12: capstan.v1.Recollection.consoles:type_name -> capstan.v1.Recollection.ConsolesEntry
+	0,  // 13: capstan.v1.Raft.Status:input_type -> capstan.v1.StatusRequest
+	3,  // 14: capstan.v1.Raft.WatchLeader:input_type -> capstan.v1.WatchLeaderRequest
+	23, // 15: capstan.v1.Raft.History:input_type -> capstan.v1.HistoryRequest
+	5,  // 16: capstan.v1.Raft.Verify:input_type -> capstan.v1.VerifyRequest
+	8,  // 17: capstan.v1.Raft.Transfer:input_type -> capstan.v1.TransferRequest
+	10, // 18: capstan.v1.Raft.ReadLog:input_type -> capstan.v1.ReadLogRequest
+	13, // 19: capstan.v1.Raft.AddReplica:input_type -> capstan.v1.AddReplicaRequest
+	15, // 20: capstan.v1.Raft.RemoveReplica:input_type -> capstan.v1.RemoveReplicaRequest
+	17, // 21: capstan.v1.Raft.SaveSnapshot:input_type -> capstan.v1.SaveSnapshotRequest
+	19, // 22: capstan.v1.Peers.Describe:input_type -> capstan.v1.DescribeRequest
+	21, // 23: capstan.v1.Peers.Digest:input_type -> capstan.v1.DigestRequest
+	27, // 24: capstan.v1.Peers.Recall:input_type -> capstan.v1.RecallRequest
+	2,  // 25: capstan.v1.Raft.Status:output_type -> capstan.v1.StatusResponse
+	4,  // 26: capstan.v1.Raft.WatchLeader:output_type -> capstan.v1.LeaderView
+	26, // 27: capstan.v1.Raft.History:output_type -> capstan.v1.HistoryResponse
+	7,  // 28: capstan.v1.Raft.Verify:output_type -> capstan.v1.VerifyResponse
+	9,  // 29: capstan.v1.Raft.Transfer:output_type -> capstan.v1.TransferResponse
+	12, // 30: capstan.v1.Raft.ReadLog:output_type -> capstan.v1.ReadLogResponse
+	14, // 31: capstan.v1.Raft.AddReplica:output_type -> capstan.v1.AddReplicaResponse
+	16, // 32: capstan.v1.Raft.RemoveReplica:output_type -> capstan.v1.RemoveReplicaResponse
+	18, // 33: capstan.v1.Raft.SaveSnapshot:output_type -> capstan.v1.SnapshotPiece
+	20, // 34: capstan.v1.Peers.Describe:output_type -> capstan.v1.DescribeResponse
+	22, // 35: capstan.v1.Peers.Digest:output_type -> capstan.v1.DigestResponse
+	29, // 36: capstan.v1.Peers.Recall:output_type -> capstan.v1.Recollection
+	25, // [25:37] is the sub-list for method output_type
+	13, // [13:25] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_apipb_raft_proto_init() }
@@ -1704,7 +2242,7 @@ func file_apipb_raft_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_raft_proto_rawDesc), len(file_apipb_raft_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

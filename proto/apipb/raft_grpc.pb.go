@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Raft_Status_FullMethodName        = "/capstan.v1.Raft/Status"
 	Raft_WatchLeader_FullMethodName   = "/capstan.v1.Raft/WatchLeader"
+	Raft_History_FullMethodName       = "/capstan.v1.Raft/History"
 	Raft_Verify_FullMethodName        = "/capstan.v1.Raft/Verify"
 	Raft_Transfer_FullMethodName      = "/capstan.v1.Raft/Transfer"
 	Raft_ReadLog_FullMethodName       = "/capstan.v1.Raft/ReadLog"
@@ -39,6 +40,8 @@ type RaftClient interface {
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
 	// WatchLeader sends the replica's view at once, on each change, and every second.
 	WatchLeader(ctx context.Context, in *WatchLeaderRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LeaderView], error)
+	// History gives recent elections and one queue's recent use, from the memory of the replica that is asked.
+	History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (*HistoryResponse, error)
 	// Verify compares the digests of all replicas' states at one index. Admins only.
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
 	// Transfer hands the leadership over. Admins only.
@@ -90,6 +93,16 @@ func (c *raftClient) WatchLeader(ctx context.Context, in *WatchLeaderRequest, op
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Raft_WatchLeaderClient = grpc.ServerStreamingClient[LeaderView]
+
+func (c *raftClient) History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (*HistoryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HistoryResponse)
+	err := c.cc.Invoke(ctx, Raft_History_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *raftClient) Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -170,6 +183,8 @@ type RaftServer interface {
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
 	// WatchLeader sends the replica's view at once, on each change, and every second.
 	WatchLeader(*WatchLeaderRequest, grpc.ServerStreamingServer[LeaderView]) error
+	// History gives recent elections and one queue's recent use, from the memory of the replica that is asked.
+	History(context.Context, *HistoryRequest) (*HistoryResponse, error)
 	// Verify compares the digests of all replicas' states at one index. Admins only.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 	// Transfer hands the leadership over. Admins only.
@@ -198,6 +213,9 @@ func (UnimplementedRaftServer) Status(context.Context, *StatusRequest) (*StatusR
 }
 func (UnimplementedRaftServer) WatchLeader(*WatchLeaderRequest, grpc.ServerStreamingServer[LeaderView]) error {
 	return status.Error(codes.Unimplemented, "method WatchLeader not implemented")
+}
+func (UnimplementedRaftServer) History(context.Context, *HistoryRequest) (*HistoryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method History not implemented")
 }
 func (UnimplementedRaftServer) Verify(context.Context, *VerifyRequest) (*VerifyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Verify not implemented")
@@ -266,6 +284,24 @@ func _Raft_WatchLeader_Handler(srv interface{}, stream grpc.ServerStream) error 
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Raft_WatchLeaderServer = grpc.ServerStreamingServer[LeaderView]
+
+func _Raft_History_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(HistoryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RaftServer).History(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Raft_History_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RaftServer).History(ctx, req.(*HistoryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _Raft_Verify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(VerifyRequest)
@@ -380,6 +416,10 @@ var Raft_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Raft_Status_Handler,
 		},
 		{
+			MethodName: "History",
+			Handler:    _Raft_History_Handler,
+		},
+		{
 			MethodName: "Verify",
 			Handler:    _Raft_Verify_Handler,
 		},
@@ -418,6 +458,7 @@ var Raft_ServiceDesc = grpc.ServiceDesc{
 const (
 	Peers_Describe_FullMethodName = "/capstan.v1.Peers/Describe"
 	Peers_Digest_FullMethodName   = "/capstan.v1.Peers/Digest"
+	Peers_Recall_FullMethodName   = "/capstan.v1.Peers/Recall"
 )
 
 // PeersClient is the client API for Peers service.
@@ -429,6 +470,8 @@ type PeersClient interface {
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Digest waits until the replica has applied the checkpoint at an index.
 	Digest(ctx context.Context, in *DigestRequest, opts ...grpc.CallOption) (*DigestResponse, error)
+	// Recall spreads what replicas keep in memory for the console, so that it outlives any one of them.
+	Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (*Recollection, error)
 }
 
 type peersClient struct {
@@ -459,6 +502,16 @@ func (c *peersClient) Digest(ctx context.Context, in *DigestRequest, opts ...grp
 	return out, nil
 }
 
+func (c *peersClient) Recall(ctx context.Context, in *RecallRequest, opts ...grpc.CallOption) (*Recollection, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Recollection)
+	err := c.cc.Invoke(ctx, Peers_Recall_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeersServer is the server API for Peers service.
 // All implementations must embed UnimplementedPeersServer
 // for forward compatibility.
@@ -468,6 +521,8 @@ type PeersServer interface {
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Digest waits until the replica has applied the checkpoint at an index.
 	Digest(context.Context, *DigestRequest) (*DigestResponse, error)
+	// Recall spreads what replicas keep in memory for the console, so that it outlives any one of them.
+	Recall(context.Context, *RecallRequest) (*Recollection, error)
 	mustEmbedUnimplementedPeersServer()
 }
 
@@ -483,6 +538,9 @@ func (UnimplementedPeersServer) Describe(context.Context, *DescribeRequest) (*De
 }
 func (UnimplementedPeersServer) Digest(context.Context, *DigestRequest) (*DigestResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Digest not implemented")
+}
+func (UnimplementedPeersServer) Recall(context.Context, *RecallRequest) (*Recollection, error) {
+	return nil, status.Error(codes.Unimplemented, "method Recall not implemented")
 }
 func (UnimplementedPeersServer) mustEmbedUnimplementedPeersServer() {}
 func (UnimplementedPeersServer) testEmbeddedByValue()               {}
@@ -541,6 +599,24 @@ func _Peers_Digest_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Peers_Recall_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecallRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeersServer).Recall(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peers_Recall_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeersServer).Recall(ctx, req.(*RecallRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Peers_ServiceDesc is the grpc.ServiceDesc for Peers service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -555,6 +631,10 @@ var Peers_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Digest",
 			Handler:    _Peers_Digest_Handler,
+		},
+		{
+			MethodName: "Recall",
+			Handler:    _Peers_Recall_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

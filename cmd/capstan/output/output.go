@@ -12,6 +12,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Format is the value of the -o flag. Its zero value prints tables.
@@ -40,10 +42,7 @@ func (*Format) Type() string { return "format" }
 // Print writes report as JSON, or else what fill puts into a table.
 func (f *Format) Print(w io.Writer, report any, fill func(*Table)) error {
 	if f.JSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(report)
+		return printJSON(w, report)
 	}
 	var table Table
 	fill(&table)
@@ -54,6 +53,28 @@ func (f *Format) Print(w io.Writer, report any, fill func(*Table)) error {
 		return err
 	}
 	_, err = io.WriteString(w, aligned.String())
+	return err
+}
+
+// printJSON escapes what Clean would, since JSON reaches terminals too. The values stay the same.
+func printJSON(w io.Writer, report any) error {
+	var encoded, clean strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(report); err != nil {
+		return err
+	}
+	for _, r := range encoded.String() {
+		if r == '\n' || shows(r) {
+			clean.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&clean, `\u%04x`, unit)
+		}
+	}
+	_, err := io.WriteString(w, clean.String())
 	return err
 }
 
@@ -86,13 +107,18 @@ func cellText(cell any) string {
 func Clean(text string) string {
 	var clean strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) {
+		if shows(r) {
 			clean.WriteRune(r)
 		} else {
-			clean.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+			clean.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		}
 	}
 	return clean.String()
+}
+
+// shows leaves out controls and marks of direction, and the few letters that are drawn as nothing.
+func shows(r rune) bool {
+	return unicode.IsGraphic(r) && (r < utf8.RuneSelf || !unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r))
 }
 
 // Clip shortens text to a number of characters, so that one cell cannot swamp a table.

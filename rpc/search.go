@@ -1,0 +1,58 @@
+package rpc
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"capstan/proto/apipb"
+	"capstan/scheduler"
+)
+
+// A search copies a small row for each item under the leader's lock, sifts and
+// sorts those without it, and takes the lock again to describe one page.
+
+const maxSearchBytes = 256
+
+// words must each occur in one of an item's fields.
+type words []string
+
+func wordsOf(text string) (words, error) {
+	if len(text) > maxSearchBytes {
+		return nil, fmt.Errorf("%w: a search has at most %d bytes, not %d", scheduler.ErrInvalid, maxSearchBytes, len(text))
+	}
+	return strings.Fields(strings.ToLower(text)), nil
+}
+
+func (w words) occurIn(fields ...string) bool {
+	text := strings.ToLower(strings.Join(fields, " "))
+	return !slices.ContainsFunc(w, func(word string) bool { return !strings.Contains(text, word) })
+}
+
+// orders holds the ways to sort a list, by their names.
+type orders[Row any] map[string]func(a, b Row) int
+
+func (all orders[Row]) named(name string) (func(a, b Row) int, error) {
+	if all[name] == nil {
+		return nil, fmt.Errorf("%w: there is no order %.40q; use one of %s", scheduler.ErrInvalid, name, strings.Join(slices.Sorted(maps.Keys(all)), ", "))
+	}
+	return all[name], nil
+}
+
+// within yields the items in a window.
+func within[T any](window *apipb.Window, items iter.Seq[T]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		skip, left := window.GetOffset(), min(window.GetLimit(), pageSize)
+		for item := range items {
+			if skip > 0 && left > 0 {
+				skip--
+			} else if left == 0 || !yield(item) {
+				return
+			} else {
+				left--
+			}
+		}
+	}
+}

@@ -1,0 +1,20 @@
+<configuration>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>default,eng,research</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.capacity</name><value>10</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.capacity</name><value>60</value></property>
+  <property><name>yarn.scheduler.capacity.root.research.capacity</name><value>30</value></property>
+  <property><name>yarn.scheduler.capacity.root.research.maximum-capacity</name><value>40</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.queues</name><value>etl,ml</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.etl.capacity</name><value>40</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.ml.capacity</name><value>60</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.etl.user-limit-factor</name><value>4</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.ml.user-limit-factor</name><value>4</value></property>
+  <property><name>yarn.scheduler.capacity.root.research.user-limit-factor</name><value>4</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.user-limit-factor</name><value>10</value></property>
+  <property><name>yarn.scheduler.capacity.root.acl_administer_queue</name><value> </value></property>
+  <property><name>yarn.scheduler.capacity.root.research.acl_administer_queue</name><value>ben</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.accessible-node-labels</name><value>gpu</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.accessible-node-labels.gpu.capacity</name><value>100</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.ml.accessible-node-labels.gpu.capacity</name><value>100</value></property>
+  <property><name>yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity</name><value>100</value></property>
+</configuration>
