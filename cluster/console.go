@@ -138,14 +138,14 @@ func (r *replica) Consoles() map[string]string {
 }
 
 // SignIn implements rpc.Replica.
-func (r *replica) SignIn(ctx context.Context, cert *x509.Certificate) (*apipb.SignInResponse, error) {
+func (r *replica) SignIn(ctx context.Context, cert *x509.Certificate, valid time.Duration) (*apipb.SignInResponse, error) {
 	if r.peers.console.listener == nil {
 		return nil, refusef("%s serves no console; start it with --console-listen", r.Name)
 	}
 	// The page must know of the other consoles when it loads, and the session must begin after the last sign-out.
 	r.exchange(ctx, nil)
-	code := r.peers.console.handler.Invite(cert)
-	return &apipb.SignInResponse{Url: r.consoleURL() + "/#code=" + code, Replica: r.Name, ValidSeconds: uint32(console.LinkLife.Seconds())}, nil
+	code := r.peers.console.handler.Invite(cert, valid)
+	return &apipb.SignInResponse{Url: r.consoleURL() + "/#code=" + code, Replica: r.Name}, nil
 }
 
 // SignedOut implements console.Replica.

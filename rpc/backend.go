@@ -39,7 +39,7 @@ type Replica interface {
 	History(*apipb.HistoryRequest) *apipb.HistoryResponse
 	Recall(*apipb.RecallRequest) *apipb.Recollection
 	// SignIn makes a link to the console for a certificate whose key the caller has proved to hold.
-	SignIn(context.Context, *x509.Certificate) (*apipb.SignInResponse, error)
+	SignIn(ctx context.Context, cert *x509.Certificate, valid time.Duration) (*apipb.SignInResponse, error)
 	// The rest are called only while the replica leads.
 	WriteBackup(io.Writer) error
 	Verify(context.Context, Leader) (*apipb.VerifyResponse, error)

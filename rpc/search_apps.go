@@ -53,7 +53,7 @@ func (appsService) SearchApps(ctx context.Context, request *apipb.SearchAppsRequ
 		if row.matches(request, wanted) {
 			reply.States[row.state.String()]++
 			if cmp.Or(request.GetState(), row.state) == row.state {
-				matches = append(matches, row)
+				matches, reply.Pending = append(matches, row), reply.Pending+uint64(row.pending)
 			}
 		}
 	}

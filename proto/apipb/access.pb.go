@@ -360,7 +360,9 @@ func (x *RotateGossipKeyResponse) GetRemainingMs() uint32 {
 }
 
 type SignInRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long the link may wait to be opened: from 1 to 600.
+	ValidSeconds  uint32 `protobuf:"varint,1,opt,name=valid_seconds,json=validSeconds,proto3" json:"valid_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -395,12 +397,18 @@ func (*SignInRequest) Descriptor() ([]byte, []int) {
 	return file_apipb_access_proto_rawDescGZIP(), []int{7}
 }
 
+func (x *SignInRequest) GetValidSeconds() uint32 {
+	if x != nil {
+		return x.ValidSeconds
+	}
+	return 0
+}
+
 type SignInResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// It works once. Its host is empty if the replica does not know by which name it is reached.
 	Url           string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
 	Replica       string `protobuf:"bytes,2,opt,name=replica,proto3" json:"replica,omitempty"`
-	ValidSeconds  uint32 `protobuf:"varint,3,opt,name=valid_seconds,json=validSeconds,proto3" json:"valid_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -449,13 +457,6 @@ func (x *SignInResponse) GetReplica() string {
 	return ""
 }
 
-func (x *SignInResponse) GetValidSeconds() uint32 {
-	if x != nil {
-		return x.ValidSeconds
-	}
-	return 0
-}
-
 var File_apipb_access_proto protoreflect.FileDescriptor
 
 const file_apipb_access_proto_rawDesc = "" +
@@ -482,12 +483,12 @@ const file_apipb_access_proto_rawDesc = "" +
 	"request_id\x18\x01 \x01(\v2\x15.capstan.v1.RequestIdR\trequestId\"R\n" +
 	"\x17RotateGossipKeyResponse\x12\x14\n" +
 	"\x05begun\x18\x01 \x01(\bR\x05begun\x12!\n" +
-	"\fremaining_ms\x18\x02 \x01(\rR\vremainingMs\"\x0f\n" +
-	"\rSignInRequest\"a\n" +
+	"\fremaining_ms\x18\x02 \x01(\rR\vremainingMs\"4\n" +
+	"\rSignInRequest\x12#\n" +
+	"\rvalid_seconds\x18\x01 \x01(\rR\fvalidSeconds\"<\n" +
 	"\x0eSignInResponse\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x18\n" +
-	"\areplica\x18\x02 \x01(\tR\areplica\x12#\n" +
-	"\rvalid_seconds\x18\x03 \x01(\rR\fvalidSeconds2\xc2\x02\n" +
+	"\areplica\x18\x02 \x01(\tR\areplica2\xc2\x02\n" +
 	"\x06Access\x12?\n" +
 	"\x06Revoke\x12\x19.capstan.v1.RevokeRequest\x1a\x1a.capstan.v1.RevokeResponse\x12Z\n" +
 	"\x0fListRevocations\x12\".capstan.v1.ListRevocationsRequest\x1a#.capstan.v1.ListRevocationsResponse\x12Z\n" +

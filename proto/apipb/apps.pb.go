@@ -1031,7 +1031,9 @@ type SearchAppsResponse struct {
 	Apps  []*App                 `protobuf:"bytes,1,rep,name=apps,proto3" json:"apps,omitempty"`
 	Total uint32                 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
 	// How many would match each state, by its name.
-	States        map[string]uint32 `protobuf:"bytes,3,rep,name=states,proto3" json:"states,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	States map[string]uint32 `protobuf:"bytes,3,rep,name=states,proto3" json:"states,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The containers that those which match have asked for, and not been given.
+	Pending       uint64 `protobuf:"varint,4,opt,name=pending,proto3" json:"pending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1085,6 +1087,13 @@ func (x *SearchAppsResponse) GetStates() map[string]uint32 {
 		return x.States
 	}
 	return nil
+}
+
+func (x *SearchAppsResponse) GetPending() uint64 {
+	if x != nil {
+		return x.Pending
+	}
+	return 0
 }
 
 type InspectAppRequest struct {
@@ -2112,11 +2121,12 @@ const file_apipb_apps_proto_rawDesc = "" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x04 \x01(\tR\x05queue\x12\x14\n" +
 	"\x05order\x18\x05 \x01(\tR\x05order\x12*\n" +
-	"\x06window\x18\x06 \x01(\v2\x12.capstan.v1.WindowR\x06window\"\xce\x01\n" +
+	"\x06window\x18\x06 \x01(\v2\x12.capstan.v1.WindowR\x06window\"\xe8\x01\n" +
 	"\x12SearchAppsResponse\x12#\n" +
 	"\x04apps\x18\x01 \x03(\v2\x0f.capstan.v1.AppR\x04apps\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\rR\x05total\x12B\n" +
-	"\x06states\x18\x03 \x03(\v2*.capstan.v1.SearchAppsResponse.StatesEntryR\x06states\x1a9\n" +
+	"\x06states\x18\x03 \x03(\v2*.capstan.v1.SearchAppsResponse.StatesEntryR\x06states\x12\x18\n" +
+	"\apending\x18\x04 \x01(\x04R\apending\x1a9\n" +
 	"\vStatesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"V\n" +

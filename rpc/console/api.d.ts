@@ -54,7 +54,7 @@ interface Replies {
   SearchNodes: { nodes: ClusterNode[]; total: number; conditions: Counts; capacity: Resources; used: Resources; containers: Int64; map?: NodeMap };
   InspectNode: { node: ClusterNode; containers: Container[] };
   DrainNode: ClusterNode;
-  SearchApps: { apps: App[]; total: number; states: Counts };
+  SearchApps: { apps: App[]; total: number; states: Counts; pending: Int64 };
   GetApp: App;
   InspectApp: { attempts: Attempt[]; wants: Want[]; containers: Container[] };
   ExplainApp: { reason: string; message: string; never: boolean };

@@ -9,12 +9,8 @@ import (
 	"time"
 )
 
-const (
-	// LinkLife is how long a sign-in link may wait to be opened.
-	LinkLife = 2 * time.Minute
-	// maxLinks is for one user. A further one replaces their oldest.
-	maxLinks = 16
-)
+// maxLinks is for one user. A further one replaces their oldest.
+const maxLinks = 16
 
 // links are the sign-in codes that have not been used. They live in one replica's memory, so that each works once.
 type links struct {
@@ -31,14 +27,14 @@ type link struct {
 }
 
 // Invite returns a code that signs in the holder of a certificate, who must have proved its key.
-func (c *Console) Invite(cert *x509.Certificate) string {
+func (c *Console) Invite(cert *x509.Certificate, valid time.Duration) string {
 	user, now := cert.Subject.CommonName, c.options.Now()
 	// A replica whose clock is ahead may have recorded the last sign-out.
 	began := max(now.UnixMilli(), c.options.Replica.SignedOut(user)+1)
-	return c.links.add(user, claims{Certificate: cert.Raw, Began: began}, now)
+	return c.links.add(user, claims{Certificate: cert.Raw, Began: began}, now, valid)
 }
 
-func (l *links) add(user string, session claims, now time.Time) (code string) {
+func (l *links) add(user string, session claims, now time.Time, valid time.Duration) (code string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var kept []link
@@ -53,7 +49,7 @@ func (l *links) add(user string, session claims, now time.Time) (code string) {
 	}
 	slices.Reverse(kept)
 	code = rand.Text()
-	l.waiting = append(kept, link{digest: sha256.Sum256([]byte(code)), user: user, expires: now.Add(LinkLife), session: session})
+	l.waiting = append(kept, link{digest: sha256.Sum256([]byte(code)), user: user, expires: now.Add(valid), session: session})
 	return code
 }
 

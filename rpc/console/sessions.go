@@ -120,7 +120,7 @@ func (c *Console) describeSession(_ context.Context, s session, _ []byte) (any, 
 
 // linkAgain lets a page move to this replica's address. The session does not get any longer.
 func (c *Console) linkAgain(_ context.Context, s session, _ []byte) (any, error) {
-	return map[string]string{"code": c.links.add(s.user.Name, s.claims, c.options.Now())}, nil
+	return map[string]string{"code": c.links.add(s.user.Name, s.claims, c.options.Now(), CallLimit)}, nil
 }
 
 // signOut ends all of the user's sessions, which takes one number to remember.

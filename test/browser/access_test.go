@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 )
 
-// status makes a call from the page, past its buttons, and waits for an HTTP status.
+// gets makes a call from the page, past its buttons, and waits for an HTTP status.
 func (b *tab) gets(status int, method, request string) {
 	b.t.Helper()
 	b.eval(`window.got = undefined, import("./api.js").then((api) => api.call(%q, %s)).then(() => 200, (e) => e.status).then((s) => window.got = s)`, method, request)
@@ -29,6 +30,11 @@ func TestSignIn(t *testing.T) {
 	b.shoot("sign-in")
 	b.open(origin + "#code=" + strings.Repeat("A", 26))
 	b.sees("[role=alert]", "was not made by this replica")
+
+	brief := c.run("ui", "--valid", "1s")
+	time.Sleep(time.Second)
+	b.open(brief)
+	b.sees("[role=alert]", "has expired")
 
 	b.signIn(link)
 	b.sees(".verdict", "No node is ready")

@@ -18,7 +18,7 @@ export function historyChart(past, queue, what) {
   const [start, end] = [Number(past.since), Math.max(Number(past.now), Number(past.since) + 1)];
   const points = [...past.samples.map((sample) => ({ at: Math.max(Number(sample.at), start), value: Number(sample[field]) })), { at: end, value: latest }];
   const peak = Math.max(...points.map((point) => point.value));
-  const top = roundUp(Math.max(peak, guarantee));
+  const top = roundUp(Math.max(1.05 * peak, guarantee));
 
   /** @type {(value: number) => number} */
   const y = (value) => height * (1 - value / top);
@@ -35,7 +35,7 @@ export function historyChart(past, queue, what) {
       h("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", role: "img", "aria-label": `${title} since ${time(start)}: at most ${format(peak)}` },
         h("path.grid", { d: `M0 0H${width}M0 ${height / 2}H${width}M0 ${height}H${width}` }),
         h("path.area", { d: `M0 ${height}${steps}V${height}Z` }), h("path.line", { d: `M0 ${height}${steps}` }), readings),
-      guarantee > 0 && h("span.mark", { style: { bottom: extent(guarantee, top) } }, "guaranteed")),
+      guarantee > 0 && h("span.mark", { style: { bottom: extent(guarantee, top) } }, queue.path === "root" ? "capacity" : "guaranteed")),
     h("div.axis-x", {}, [start, (start + end) / 2, end].map((at) => h("span", {}, time(at)))));
 }
 

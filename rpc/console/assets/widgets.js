@@ -8,7 +8,7 @@ import { adjust, currentRoute, href, hrefWith } from "./route.js";
 /** @type {Record<string, string | undefined>} */
 const tones = {
   leader: "info", running: "info", follower: "good", ready: "good", finished: "good", succeeded: "good",
-  accepted: "warn", candidate: "warn", skipped: "warn", preempted: "warn", stopping: "warn", draining: "other",
+  accepted: "warn", pending: "warn", candidate: "warn", skipped: "warn", preempted: "warn", stopping: "warn", draining: "other",
   failed: "bad", lost: "bad", unhealthy: "bad", unreachable: "bad",
 };
 
@@ -73,13 +73,12 @@ export function table(rows, keyOf, empty, columns) {
 /**
  * @param {{offset: number, limit: number}} shown
  * @param {number} total
- * @param {string} setting that holds the page's number
  */
-export function pager({ offset, limit }, total, setting = "page") {
+export function pager({ offset, limit }, total) {
   const page = offset / limit;
   const last = Math.max(Math.ceil(total / limit) - 1, 0);
   /** @type {(label: string, rel: string, to: number) => Child} */
-  const step = (label, rel, to) => h("a.button", { href: hrefWith({ [setting]: to }), rel, "aria-disabled": to === page }, label);
+  const step = (label, rel, to) => h("a.button", { href: hrefWith({ page: to }), rel, "aria-disabled": to === page }, label);
   return (last > 0 || page > 0) && h("nav.pager", { "aria-label": "Pages" },
     muted(`${count(Math.min(offset + 1, total))}–${count(Math.min(offset + limit, total))} of ${count(total)}`),
     step("Previous", "prev", Math.min(Math.max(page - 1, 0), last)), step("Next", "next", Math.min(page + 1, last)));

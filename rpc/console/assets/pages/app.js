@@ -7,10 +7,12 @@ import { href, hrefWith, windowOf } from "../route.js";
 import { badge, card, chip, choice, facts, link, muted, nodeLink, notice, pager, queueLink, table } from "../widgets.js";
 import { progress } from "./apps.js";
 
+/** @import {Child} from "../dom.js" */
 /** @import {Page} from "../main.js" */
 /** @import {Route} from "../route.js" */
+/** @import {Column} from "../widgets.js" */
 
-const pageSize = 15;
+const pageSize = 20;
 
 /** @type {Page} */
 export async function appPage({ item: appId, settings }) {
@@ -44,39 +46,50 @@ const quote = (argument) => (/^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${
  * @param {Route["settings"]} settings
  */
 async function lookInside(app, settings) {
-  const [heldShown, runsShown] = [windowOf(settings.held, pageSize), windowOf(settings.runs, pageSize)];
-  const failedOnly = settings.failed === "1";
+  const yarn = app.kind === "yarn";
+  // A master may hold containers that it has not started, and those are no runs.
+  const list = yarn ? "held" : (settings.list ?? (app.kind === "master" && app.containers > 0 ? "held" : "runs"));
+  const shown = windowOf(settings.page, pageSize);
   const [{ attempts, wants, containers }, { runs, total }] = await Promise.all([
-    call("InspectApp", { appId: app.id, window: heldShown }),
-    call("ListRuns", { appId: app.id, skip: runsShown.offset, limit: pageSize, failedOnly }),
+    call("InspectApp", { appId: app.id, window: shown }),
+    call("ListRuns", { appId: app.id, skip: shown.offset, limit: pageSize, failedOnly: list === "failures" }),
   ]);
   const [containerId, node] = settings.log ? [settings.log, settings.node] : [runs.at(0)?.containerId, runs.at(0)?.node];
-  /** @type {(id: string, on: string) => import("../dom.js").Child} */
-  const logLink = (id, on) => h("a", {
-    href: hrefWith({ log: id, node: on }), "aria-current": id === containerId, onclick: () => document.querySelector("capstan-log")?.scrollIntoView({ block: "nearest" }),
-  }, h("code", {}, id));
-  const yarn = app.kind === "yarn";
+  /** @type {(id: string, on: string) => Child} */
+  const logLink = (id, on) => (yarn ? h("code", {}, id)
+    : h("a", { href: hrefWith({ log: id, node: on, page: settings.page }), "aria-current": id === containerId, onclick: showLogs }, h("code", {}, id)));
+  const lists = Object.entries({ runs: "all runs", held: "held now", failures: "failures" }).map(([name, text]) => chip({ list: name }, name === list, text));
 
   return [
     yarn ? notice("info", "NodeManagers keep its logs", h("code", {}, `yarn logs -applicationId ${app.id}`))
       : containerId && card("Logs", { aside: [h("code.muted", {}, containerId), choice("Show", "stream", [["", "both streams"], ["stdout", "stdout"], ["stderr", "stderr"]])] },
         logPane({ appId: app.id, node: node ?? "", containerId }, settings.stream)),
-    attempts.length > 0 && card("Attempts", {}, table(attempts, (attempt) => attempt.id, "", [
-      ["Attempt", (attempt) => h("code", {}, attempt.id)], ["State", (attempt) => badge(attempt.state)], ["Master on", (attempt) => attempt.node],
-      ["Started", (attempt) => date(attempt.started)], ["Finished", (attempt) => date(attempt.finished)], ["Diagnostics", (attempt) => attempt.diagnostics, "text"],
-    ])),
-    wants.length > 0 && card("Asks", {}, table(wants, () => "", "", [
-      ["Each of", (want) => [size(want.size), want.master && muted(" for its master")]], ["Partition", (want) => want.label || "default"], ["Still wanted", (want) => count(want.count), "number"],
-    ])),
-    app.containers > 0 && card("Containers", {}, table(containers, (held) => held.id, "There are none on this page.", [
-      ["Container", (held) => [yarn ? h("code", {}, held.id) : logLink(held.id, held.node), held.master && muted(" master")]], ["Phase", (held) => badge(held.phase)],
-      ["Node", (held) => nodeLink(held.node)], ["Size", (held) => size(held.size)], ["Age", (held) => duration(now() - Number(held.allocated)), "number"],
-    ]), pager(heldShown, app.containers, "held")),
-    !yarn && card("Runs", { aside: chip({ failed: failedOnly ? "" : "1", runs: 0 }, failedOnly, "only failures") },
-      table(runs, (run) => run.containerId, failedOnly ? "No run has failed." : "Nothing has run yet.", [
+    attempts.length > 0 && card("Attempts", {}, attemptTable(attempts, yarn)),
+    card("Containers", { aside: !yarn && h("nav.chips", { "aria-label": "Which containers" }, lists) },
+      wants.map((want) => h("p", {}, badge("pending"), ` ${count(want.count)} of ${size(want.size)}`, want.master && " for its master", want.label && ` in partition ${want.label}`)),
+      list === "held" ? table(containers, (held) => held.id, "It holds no containers.", [
+        ["Container", (held) => [logLink(held.id, held.node), held.master && muted(" master")]], ["Phase", (held) => badge(held.phase)],
+        ["Node", (held) => nodeLink(held.node)], ["Size", (held) => size(held.size)], ["Age", (held) => duration(now() - Number(held.allocated)), "number"],
+      ]) : table(runs, (run) => run.containerId, list === "failures" ? "No run has failed." : "Nothing has run yet.", [
         ["Container", (run) => logLink(run.containerId, run.node)], ["Task", (run) => run.task, "number"], ["Try", (run) => run.try, "number"],
         ["State", (run) => badge(run.state)], ["Node", (run) => nodeLink(run.node)],
         ["Exit", (run) => ["succeeded", "failed"].includes(word(run.state)) && run.exitStatus, "number"], ["Diagnostics", (run) => run.diagnostics, "text"],
-      ]), pager(runsShown, total, "runs")),
+      ]),
+      pager(shown, list === "held" ? app.containers : total)),
   ];
+}
+
+const showLogs = () => document.querySelector("capstan-log")?.parentElement?.scrollIntoView({ block: "nearest" });
+
+/**
+ * @param {Attempt[]} attempts
+ * @param {boolean} detailed
+ */
+function attemptTable(attempts, detailed) {
+  /** @type {Column<Attempt>[]} */
+  const columns = [
+    ["Attempt", (attempt) => h("code", {}, attempt.id)], ["State", (attempt) => badge(attempt.state)], ["Master on", (attempt) => attempt.node],
+    ["Started", (attempt) => date(attempt.started)], ["Finished", (attempt) => date(attempt.finished)], ["Diagnostics", (attempt) => attempt.diagnostics, "text"],
+  ];
+  return table(attempts, (attempt) => attempt.id, "", detailed ? columns : columns.slice(0, 2));
 }

@@ -42,7 +42,7 @@ export async function overviewPage() {
       tile("Apps running", link(href("apps", "", { state: "running" }), count(appsIn("running"))),
         h("span", {}, link(href("apps", "", { state: "accepted" }), `${count(appsIn("accepted"))} waiting`), muted(" · "),
           link(href("apps", "", { state: "failed" }), `${count(appsIn("failed"))} failed`))),
-      tile("Containers", count(nodes.containers), muted(`${count(root.pendingContainers)} pending`, scope && " in the default partition")),
+      tile("Containers", count(nodes.containers), link(href("apps", "", { order: "pending" }), `${count(apps.pending)} pending`)),
       use("Memory", "memory"), use("Vcores", "vcores")),
     h("div.columns", {},
       card("Recent use", { aside: scope }, h("div.charts", {}, historyChart(past, root, "memory"), historyChart(past, root, "pending"))),
