@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"capstan/rpc/audit"
 )
 
 const (
@@ -25,11 +23,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, mux *http.ServeMu
 	case r.Header.Get(proxiedHeader) != "":
 		refuse(w, r, forbidden.with("a master has named a server's web port as its UI, and the proxy does not lead there"))
 	case !reads(r) && fromPage(r):
-		if _, pattern := mux.Handler(r); actions[pattern].name != "" {
-			event := s.eventOf(r, pattern, nil)
-			event.Detail["path"] = r.URL.Path
-			s.Trail.Arrive(event).End(audit.Denied, "a web page may change nothing")
-		}
+		s.recordDenial(r, mux, "a web page may change nothing")
 		refuse(w, r, forbidden.with("a web page may change nothing here, since anyone can make a browser send a request; use a program such as curl or yarn"))
 	case reads(r) && fromBrowser(r) && !s.isOwnName(r.Host):
 		// Whoever owns that name could point it at this server, and so let a page of theirs read the replies.

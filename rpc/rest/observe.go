@@ -37,6 +37,20 @@ func (s *Server) observed(r *http.Request, pattern string, meter *rpc.Meter) (re
 	return reply
 }
 
+// recordDenial is for a request that is turned away before it is routed.
+func (s *Server) recordDenial(r *http.Request, mux *http.ServeMux, why string) {
+	_, pattern := mux.Handler(r)
+	if actions[pattern].name == "" {
+		return
+	}
+	// Only serving a request fills in its variables.
+	names, values := strings.Split(pattern, "/"), strings.Split(r.URL.Path, "/")
+	for i := range min(len(names), len(values)) {
+		r.SetPathValue(strings.Trim(names[i], "{}"), values[i])
+	}
+	s.Trail.Arrive(s.eventOf(r, pattern, nil)).End(audit.Denied, why)
+}
+
 // refusal is the reply to an error.
 func refusal(format string, err error) *apipb.GatewayReply {
 	reply := render(format, failure(err))
