@@ -46,6 +46,8 @@ func actionOf(method string, request any) (action audit.Action, audited bool) {
 		}}
 	case *apipb.RotateGossipKeyRequest:
 		action = audit.Action{Name: "gossip.rotate"}
+	case *apipb.SignInRequest:
+		action = audit.Action{Name: "console.link"}
 	default:
 		action.Name = auditedStreams[method]
 	}

@@ -72,5 +72,5 @@ func (t tee) Named(name string) hclog.Logger { return tee{t.Logger.Named(name), 
 func (t tee) With(args ...any) hclog.Logger  { return tee{t.Logger.With(args...), t.kept.With(args...)} }
 
 func (t tee) StandardLogger(options *hclog.StandardLoggerOptions) *log.Logger {
-	return log.New(io.MultiWriter(t.Logger.StandardWriter(options), t.kept.StandardWriter(options)), "", 0)
+	return log.New(io.MultiWriter(t.StandardWriter(options), t.kept.StandardWriter(options)), "", 0)
 }

@@ -9,8 +9,8 @@ import (
 	"capstan/scheduler/resource"
 )
 
+// These bound the series of queues. A share is one queue in one partition.
 const (
-	// MaxPartitions and MaxShares bound the series of queues. A share is one queue in one partition.
 	MaxPartitions = 16
 	MaxShares     = 1000
 )
