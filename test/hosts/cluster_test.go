@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"capstan/scheduler/config"
+	"capstan/test/hosts/lan"
 )
 
 // patience only keeps a broken test from hanging.
@@ -29,8 +30,8 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T) *cluster {
-	lan := newNetwork(t)
-	c := &cluster{T: t, dir: t.TempDir(), hub: lan.hub}
+	network := lan.New(t)
+	c := &cluster{T: t, dir: t.TempDir(), hub: network.Hub}
 	if printed, err := exec.Command("go", "build", "-o", c.dir, "capstan/cmd/capstan").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, printed)
 	}
@@ -42,9 +43,9 @@ func startCluster(t *testing.T) *cluster {
 
 	var addresses, peers []string
 	for i := range 3 {
-		server := lan.addHost(fmt.Sprint("s", i+1))
-		c.servers, c.agents = append(c.servers, server), append(c.agents, lan.addHost(fmt.Sprint("n", i+1)))
-		addresses, peers = append(addresses, server.address+":7400"), append(peers, server.name+"="+server.address+":7400")
+		server := network.AddHost(fmt.Sprint("s", i+1))
+		c.servers, c.agents = append(c.servers, server), append(c.agents, network.AddHost(fmt.Sprint("n", i+1)))
+		addresses, peers = append(addresses, server.Address+":7400"), append(peers, server.Name+"="+server.Address+":7400")
 	}
 	for _, h := range c.servers {
 		c.serve(h, "server", "--peers", strings.Join(peers, ","), "--config", "seed.xml")
@@ -67,21 +68,21 @@ func (c *cluster) check(err error) {
 }
 
 func (c *cluster) capstan(on host, args ...string) *exec.Cmd {
-	cmd := on.command(append([]string{c.path("capstan")}, args...)...)
+	cmd := on.Command(append([]string{c.path("capstan")}, args...)...)
 	cmd.Dir, cmd.Env = c.dir, []string{"CAPSTAN_HOME=" + c.path("home"), "PATH=" + os.Getenv("PATH")}
 	return cmd
 }
 
 // serve runs a daemon for the rest of the test.
 func (c *cluster) serve(h host, role string, flags ...string) {
-	c.ok("pki", "issue", role, h.name)
-	cmd := c.capstan(h, append([]string{role, "--credentials", role + "-" + h.name, "--data-dir", h.name}, flags...)...)
+	c.ok("pki", "issue", role, h.Name)
+	cmd := c.capstan(h, append([]string{role, "--credentials", role + "-" + h.Name, "--data-dir", h.Name}, flags...)...)
 	var log bytes.Buffer
 	cmd.Stderr = &log
 	c.check(cmd.Start())
 	c.Cleanup(func() {
-		if end(cmd); c.Failed() {
-			c.Logf("%s:\n%s", h.name, log.Bytes()[max(log.Len()-6000, 0):])
+		if lan.End(cmd); c.Failed() {
+			c.Logf("%s:\n%s", h.Name, log.Bytes()[max(log.Len()-6000, 0):])
 		}
 	})
 }
@@ -143,7 +144,7 @@ func (c *cluster) awaitWhole() {
 	c.Helper()
 	c.eventually("three healthy replicas", func() bool { return c.report("raft", "status").ToleratedFailures == 1 })
 	for _, h := range c.agents {
-		c.awaitNode(node{Name: h.name, State: "RUNNING", Schedulable: true})
+		c.awaitNode(node{Name: h.Name, State: "RUNNING", Schedulable: true})
 	}
 	c.ok("raft", "verify", "--timeout", patience.String())
 }
@@ -151,7 +152,7 @@ func (c *cluster) awaitWhole() {
 // split returns the host of a name, and all the others.
 func (c *cluster) split(name string) (h host, others []host) {
 	all := slices.Concat(c.servers, c.agents)
-	at := slices.IndexFunc(all, func(h host) bool { return h.name == name })
+	at := slices.IndexFunc(all, func(h host) bool { return h.Name == name })
 	h = all[at]
 	return h, slices.Delete(all, at, at+1)
 }

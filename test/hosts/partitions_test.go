@@ -37,31 +37,31 @@ func TestPartitions(t *testing.T) {
 // isolateLeader cuts the leader off from servers and agents. Clients still reach it.
 func (c *cluster) isolateLeader(ways ...direction) {
 	old, others := c.split(c.leader())
-	c.Logf("cutting off %s: %v", old.name, ways)
+	c.Logf("cutting off %s: %v", old.Name, ways)
 	for _, way := range ways {
-		old.drop(way, others)
+		drop(old, way, others)
 	}
-	c.eventually("another leader", func() bool { return c.leader() != old.name })
+	c.eventually("another leader", func() bool { return c.leader() != old.Name })
 	if printed := c.ok("run", "echo", "served"); printed != "served" {
 		c.Errorf("a task printed %q", printed)
 	}
-	c.eventually("packets to be dropped", old.dropping)
-	old.heal()
+	c.eventually("packets to be dropped", func() bool { return dropping(old) })
+	heal(old)
 	c.awaitWhole()
 }
 
 // isolateAgent cuts off the node of a task. Only if gossip loses it too is it given up before ten minutes are over.
 func (c *cluster) isolateAgent(task start) {
 	cutOff, others := c.split(task.node)
-	c.Logf("cutting off %s", cutOff.name)
-	cutOff.drop(inbound, others)
-	cutOff.drop(outbound, others)
-	c.awaitNode(node{Name: cutOff.name, State: "LOST"})
+	c.Logf("cutting off %s", cutOff.Name)
+	drop(cutOff, inbound, others)
+	drop(cutOff, outbound, others)
+	c.awaitNode(node{Name: cutOff.Name, State: "LOST"})
 	second := c.awaitStart(2)
 	if second.node == task.node || !task.running() {
 		c.Errorf("the task should run on as %v, and elsewhere too; it started as %v", task, second)
 	}
-	cutOff.heal()
+	heal(cutOff)
 	c.awaitWhole()
 	c.eventually("the old copy to be killed", func() bool { return !task.running() })
 	if !second.running() {

@@ -71,6 +71,8 @@ func readEntries(path string) ([]*yaml.Node, error) {
 	} else if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("%s is over %d KiB, and so is no settings file", path, maxFileBytes>>10)
 	}
+	// Text that is copied from a web page has no-break spaces.
+	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
 	var entries []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

@@ -63,6 +63,7 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 		"peers:\n- a: h:1\n- b: h:2\n":      "peers a=h:1,b=h:2",
 		"peers: >\n  a=h:1,\n  b=h:2\n":     "peers a=h:1, b=h:2",
 		"hosts: [a, b]":                     "hosts [a,b]",
+		"rack:\u00a0/r1":                    "rack /r1",
 		"join: Yes":                         "join true",
 		"join: off":                         "join false",
 		"label: 010":                        "label 010",
