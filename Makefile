@@ -1,4 +1,4 @@
-# make demo and make test need only Go. The tools of make lint and make generate are built into .bin.
+# make demo and make test need only Go. make lint needs shellcheck, Node.js and npm too; its other tools, and those of make generate, are built into .bin.
 
 GO ?= go
 BIN := $(CURDIR)/.bin
@@ -30,10 +30,16 @@ CONFIGS ?=
 # make fuzz gives each target this long.
 FUZZTIME ?= 20s
 
-.PHONY: build demo test test-hosts test-hadoop fuzz lint generate bench install
+# make dist builds for these.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 darwin/amd64
+
+# Go stamps the version, from the clone's tag or commit.
+BUILD := CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=auto
+
+.PHONY: build demo test test-hosts test-browser test-monitoring test-deploy test-hadoop fuzz lint generate bench install dist
 
 build:
-	$(GO) build -o capstan ./cmd/capstan
+	$(BUILD) -o capstan ./cmd/capstan
 
 demo: build
 	$(GO) run ./test/demo ./capstan
@@ -44,6 +50,18 @@ test:
 # This needs root, iproute2 and nftables.
 test-hosts:
 	$(GO) test -tags hosts -count=1 ./test/hosts
+
+# This needs Chromium.
+test-browser:
+	cd test/browser && $(GO) test -count=1 ./...
+
+# This needs Prometheus and promtool.
+test-monitoring:
+	$(GO) test -tags monitoring -count=1 ./test/monitoring
+
+# This needs Debian, root, iproute2, systemd, openssh-server, sudo, prometheus, lintian, zsh and fish.
+test-deploy: dist
+	$(GO) test -tags deploy -count=1 ./test/deploy
 
 # This needs JDK 17, Maven, iproute2, and root or unprivileged user namespaces.
 test-hadoop:
@@ -63,7 +81,10 @@ lint: $(GOLANGCI_LINT) $(GENERATORS)
 	$(GOLANGCI_LINT) run ./...
 	$(GO) mod tidy -diff
 	cd test/bench/yunikorn && $(GOLANGCI_LINT) run ./... && $(GO) mod tidy -diff
-	GOOS=darwin $(GO) build -o /dev/null ./cmd/capstan
+	cd test/browser && $(GOLANGCI_LINT) run ./... && $(GO) mod tidy -diff
+	test/browser/check-scripts
+	git grep -lIE '^#!.*[/ ](ba)?sh$$' -- ':!*.go' ':!*.md' | xargs shellcheck
+	GOOS=darwin GOARCH=arm64 $(BUILD) -o /dev/null ./cmd/capstan
 	@echo "checking that the generated code is up to date"
 	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(GENERATE) --output "$$fresh" && \
 		diff -r --exclude='*.proto' --exclude='*.yaml' --exclude=doc.go "$$fresh" . || { echo "run make generate"; exit 1; }
@@ -74,7 +95,12 @@ generate: $(GENERATORS)
 bench: build
 	./capstan bench --nodes 5000 --queues 100 --apps 1000
 
-install: build
+# This needs GNU tar and dpkg-deb.
+dist:
+	BUILD='$(BUILD)' deploy/dist dist $(PLATFORMS)
+
+# Under sudo, which may have no Go, this installs what make build has made.
+install: $(if $(and $(SUDO_USER),$(wildcard capstan)),,build)
 	install -d $(DESTDIR)$(PREFIX)/bin
 	install capstan $(DESTDIR)$(PREFIX)/bin/capstan
 
