@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [hadoop, hosts]
+  build-tags: [deploy, hadoop, hosts, monitoring]
 
 linters:
   default: standard
