@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -17,7 +17,6 @@ import (
 	"golang.org/x/net/netutil"
 
 	"capstan/cluster/memory"
-	"capstan/proto/apipb"
 	"capstan/rpc/console"
 )
 
@@ -43,7 +42,8 @@ type consolePort struct {
 	handler  *console.Console
 	memory   *memory.Memory
 	// ready is closed once handler and memory are set.
-	ready chan struct{}
+	ready   chan struct{}
+	storing sync.Mutex
 }
 
 func (r *replica) bindConsole(parts *closers) (*consolePort, error) {
@@ -82,6 +82,7 @@ func (r *replica) consoleCertificate(*tls.ClientHelloInfo) (*tls.Certificate, er
 func (r *replica) serveConsole(port *consolePort, start func(func())) {
 	defer close(port.ready)
 	port.memory = memory.New(r.clock.now())
+	port.memory.NoteSignOuts(r.storedSignOuts())
 	start(r.watchElections)
 	start(r.remember)
 	if port.listener == nil {
@@ -135,24 +136,4 @@ func (r *replica) Consoles() map[string]string {
 		}
 	}
 	return urls
-}
-
-// SignIn implements rpc.Replica.
-func (r *replica) SignIn(ctx context.Context, cert *x509.Certificate, valid time.Duration) (*apipb.SignInResponse, error) {
-	if r.peers.console.listener == nil {
-		return nil, refusef("%s serves no console; start it with --console-listen", r.Name)
-	}
-	// The page must know of the other consoles when it loads, and the session must begin after the last sign-out.
-	r.exchange(ctx, nil)
-	code := r.peers.console.handler.Invite(cert, valid)
-	return &apipb.SignInResponse{Url: r.consoleURL() + "/#code=" + code, Replica: r.Name}, nil
-}
-
-// SignedOut implements console.Replica.
-func (r *replica) SignedOut(user string) int64 { return r.remembered().SignedOut(user) }
-
-// SignOut implements console.Replica.
-func (r *replica) SignOut(ctx context.Context, user string, at int64) {
-	r.remembered().NoteSignOuts(map[string]int64{user: at})
-	r.exchange(context.WithoutCancel(ctx), nil)
 }

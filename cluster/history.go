@@ -36,22 +36,16 @@ func (r *replica) Recall(request *apipb.RecallRequest) *apipb.Recollection {
 }
 
 func (r *replica) watchElections() {
-	var led bool
-	var lost int64
 	for r.ctx.Err() == nil {
 		route, view := r.Route(), r.View()
-		if view.GetLeader() != "" {
-			election := &apipb.Election{Epoch: view.GetEpoch(), Term: view.GetTerm(), Leader: view.GetLeader(), At: view.GetNow()}
-			if lost != 0 {
-				election.TookMs = view.GetNow() - lost
-			}
-			// A view can pair a new term with the old leader for an instant, or the reverse.
-			if wire.Pause(route.Valid, respellPause) {
-				r.remembered().NoteElection(election)
-				led, lost = true, 0
-			}
-		} else if led && lost == 0 {
-			lost = view.GetNow()
+		election := &apipb.Election{Epoch: view.GetEpoch(), Term: view.GetTerm(), Leader: view.GetLeader(), At: view.GetNow()}
+		// Only the winner can tell, since Raft counts a vote that was granted as contact.
+		if contact := r.raft.LastContact(); view.GetLeader() == r.Name && !contact.IsZero() {
+			election.GapMs = max(time.Since(contact).Milliseconds(), 1)
+		}
+		// For an instant, a view can pair a new leader with an old term.
+		if view.GetLeader() != "" && view.GetTerm() == r.raft.CurrentTerm() {
+			r.remembered().NoteElection(election)
 		}
 		select {
 		case <-route.Valid.Done():
@@ -72,6 +66,7 @@ func (r *replica) remember() {
 		}
 		now := r.clock.now()
 		r.remembered().Forget(now, now-2*console.SessionLife.Milliseconds())
+		r.storeSignOuts()
 	}
 }
 

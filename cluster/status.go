@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
@@ -77,13 +78,15 @@ var version = sync.OnceValue(func() string {
 	return ""
 })
 
+var dialWrapping = regexp.MustCompile(`^connection error: desc = "transport: (?:Error while dialing: )?(.*)"$`)
+
 // Status implements rpc.Replica.
 func (r *replica) Status(ctx context.Context) *apipb.StatusResponse {
 	reply := &apipb.StatusResponse{}
 	for _, a := range r.describeAll(ctx) {
 		described := a.value.GetReplica()
 		if a.err != nil {
-			described = &apipb.Replica{Role: "unreachable", Error: status.Convert(a.err).Message()}
+			described = &apipb.Replica{Role: "unreachable", Error: dialWrapping.ReplaceAllString(status.Convert(a.err).Message(), "$1")}
 		}
 		described.Name, described.Address, described.Voter = a.name, a.hostPort, a.voter
 		reply.Replicas, reply.Term = append(reply.Replicas, described), max(reply.Term, described.Term)

@@ -30,7 +30,7 @@ func New(now int64) *Memory {
 	return &Memory{since: now, queues: map[Queue]*series{}, signOuts: map[string]int64{}, consoles: map[string]string{}}
 }
 
-// NoteElection keeps the earliest news of each term's leader.
+// NoteElection keeps the earliest news of each term's leader, and the winner's own before any other.
 func (m *Memory) NoteElection(e *apipb.Election) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -44,7 +44,7 @@ func (m *Memory) noteElection(e *apipb.Election) {
 	if !known {
 		m.elections = slices.Insert(m.elections, at, e)
 		m.elections = m.elections[max(len(m.elections)-maxElections, 0):]
-	} else if e.GetAt() < m.elections[at].GetAt() {
+	} else if old := m.elections[at]; cmp.Or(cmp.Compare(min(e.GetGapMs(), 1), min(old.GetGapMs(), 1)), cmp.Compare(old.GetAt(), e.GetAt())) > 0 {
 		m.elections[at] = e
 	}
 }

@@ -52,6 +52,9 @@ func printSignIn(ctx context.Context, c call, valid time.Duration) error {
 	report := map[string]any{"url": link.String(), "replica": invitation.GetReplica(), "valid_seconds": request.GetValidSeconds()}
 	return c.print(report, func(t *output.Table) {
 		output.Note(os.Stderr, "this link signs in whoever opens it first, as you, within %d seconds", request.GetValidSeconds())
+		if advice := invitation.GetAdvice(); advice != "" {
+			output.Note(os.Stderr, "%s", advice)
+		}
 		t.Line("%s", link)
 	})
 }

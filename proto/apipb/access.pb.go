@@ -407,8 +407,10 @@ func (x *SignInRequest) GetValidSeconds() uint32 {
 type SignInResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// It works once. Its host is empty if the replica does not know by which name it is reached.
-	Url           string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
-	Replica       string `protobuf:"bytes,2,opt,name=replica,proto3" json:"replica,omitempty"`
+	Url     string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Replica string `protobuf:"bytes,2,opt,name=replica,proto3" json:"replica,omitempty"`
+	// What a browser needs in order to accept the console's certificate, if anything.
+	Advice        string `protobuf:"bytes,3,opt,name=advice,proto3" json:"advice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -457,6 +459,13 @@ func (x *SignInResponse) GetReplica() string {
 	return ""
 }
 
+func (x *SignInResponse) GetAdvice() string {
+	if x != nil {
+		return x.Advice
+	}
+	return ""
+}
+
 var File_apipb_access_proto protoreflect.FileDescriptor
 
 const file_apipb_access_proto_rawDesc = "" +
@@ -485,10 +494,11 @@ const file_apipb_access_proto_rawDesc = "" +
 	"\x05begun\x18\x01 \x01(\bR\x05begun\x12!\n" +
 	"\fremaining_ms\x18\x02 \x01(\rR\vremainingMs\"4\n" +
 	"\rSignInRequest\x12#\n" +
-	"\rvalid_seconds\x18\x01 \x01(\rR\fvalidSeconds\"<\n" +
+	"\rvalid_seconds\x18\x01 \x01(\rR\fvalidSeconds\"T\n" +
 	"\x0eSignInResponse\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x18\n" +
-	"\areplica\x18\x02 \x01(\tR\areplica2\xc2\x02\n" +
+	"\areplica\x18\x02 \x01(\tR\areplica\x12\x16\n" +
+	"\x06advice\x18\x03 \x01(\tR\x06advice2\xc2\x02\n" +
 	"\x06Access\x12?\n" +
 	"\x06Revoke\x12\x19.capstan.v1.RevokeRequest\x1a\x1a.capstan.v1.RevokeResponse\x12Z\n" +
 	"\x0fListRevocations\x12\".capstan.v1.ListRevocationsRequest\x1a#.capstan.v1.ListRevocationsResponse\x12Z\n" +

@@ -1552,8 +1552,8 @@ type Election struct {
 	Leader string                 `protobuf:"bytes,3,opt,name=leader,proto3" json:"leader,omitempty"`
 	// When a replica first knew of this leader.
 	At int64 `protobuf:"varint,4,opt,name=at,proto3" json:"at,omitempty"`
-	// How long before that it had given up on the last one. Zero if it knew of none.
-	TookMs        int64 `protobuf:"varint,5,opt,name=took_ms,json=tookMs,proto3" json:"took_ms,omitempty"`
+	// How long the winner had by then heard from no leader. Zero if that is not known.
+	GapMs         int64 `protobuf:"varint,5,opt,name=gap_ms,json=gapMs,proto3" json:"gap_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1616,9 +1616,9 @@ func (x *Election) GetAt() int64 {
 	return 0
 }
 
-func (x *Election) GetTookMs() int64 {
+func (x *Election) GetGapMs() int64 {
 	if x != nil {
-		return x.TookMs
+		return x.GapMs
 	}
 	return 0
 }
@@ -2081,13 +2081,13 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\"<\n" +
 	"\x0eHistoryRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x14\n" +
-	"\x05label\x18\x02 \x01(\tR\x05label\"u\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\"s\n" +
 	"\bElection\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x16\n" +
 	"\x06leader\x18\x03 \x01(\tR\x06leader\x12\x0e\n" +
-	"\x02at\x18\x04 \x01(\x03R\x02at\x12\x17\n" +
-	"\atook_ms\x18\x05 \x01(\x03R\x06tookMs\"\x81\x01\n" +
+	"\x02at\x18\x04 \x01(\x03R\x02at\x12\x15\n" +
+	"\x06gap_ms\x18\x05 \x01(\x03R\x05gapMs\"\x81\x01\n" +
 	"\vQueueSample\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x03R\x02at\x12\x1b\n" +
 	"\tmemory_mb\x18\x02 \x01(\x03R\bmemoryMb\x12\x16\n" +

@@ -14,7 +14,7 @@ interface Replica {
   lastContactMs: Int64; storageBytes: Int64; memoryBytes: Int64;
 }
 interface RaftStatus { leader: string; term: Int64; replicas: Replica[]; toleratedFailures: number }
-interface Election { epoch: Int64; term: Int64; leader: string; at: Int64; tookMs: Int64 }
+interface Election { epoch: Int64; term: Int64; leader: string; at: Int64; gapMs: Int64 }
 interface QueueSample { at: Int64; memoryMb: Int64; vcores: Int64; pendingContainers: Int64 }
 interface Past { elections: Election[]; samples: QueueSample[]; since: Int64; now: Int64 }
 

@@ -108,7 +108,7 @@ func (c *Console) signedIn(call userCall) endpoint {
 		if err != nil {
 			return nil, status.Error(codes.Unauthenticated, err.Error())
 		}
-		return call(r.Context(), s, body)
+		return call(rpc.CalledFrom(r.Context(), r.RemoteAddr), s, body)
 	}
 }
 

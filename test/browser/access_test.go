@@ -2,6 +2,7 @@ package browser
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -9,11 +10,17 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// gets makes a call from the page, past its buttons, and waits for an HTTP status.
+// gets makes a call from the page, past its buttons, and requires an HTTP status once some replica answers.
 func (b *tab) gets(status int, method, request string) {
 	b.t.Helper()
-	b.eval(`window.got = undefined, import("./api.js").then((api) => api.call(%q, %s)).then(() => 200, (e) => e.status).then((s) => window.got = s)`, method, request)
-	b.until("window.got === %d", status)
+	var got string
+	b.await(method+" is answered", func() bool {
+		got = b.eval(`await import("./api.js").then((api) => api.call(%q, %s)).then(() => 200, (e) => e.status)`, method, request)
+		return got != "0"
+	})
+	if got != fmt.Sprint(status) {
+		b.t.Errorf("%s gives %s, want %d", method, got, status)
+	}
 }
 
 func write(fields string) string {
@@ -97,6 +104,10 @@ func TestRights(t *testing.T) {
 	b.sees(".toolbar", "killed")
 	if why := c.field("diagnostics", "app", "status", administered); why != "killed by ben" {
 		t.Errorf("the app's diagnostics are %q", why)
+	}
+
+	if trail := c.run("audit", "-o", "json"); !regexp.MustCompile(`"user": "ben",[^{]*"protocol": "console"`).MatchString(trail) {
+		t.Errorf("the audit trail lacks the kill:\n%s", trail)
 	}
 
 	b.signIn(c.run("ui"))

@@ -1,9 +1,11 @@
 package browser
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -22,10 +24,7 @@ func TestFailover(t *testing.T) {
 	b.sees(".chart.memory", "Memory in use 1 GiB")
 	// A follower has the history too, before the leader goes.
 	for _, p := range c.Status()[:3] {
-		b.await(p.Name+" has the peak", func() bool {
-			b.eval(`import("./api.js").then((api) => api.callAt(%q, "History", {queue: "root"})).then((h) => window[%[1]q] = h.samples.some((s) => s.memoryMb == 6144))`, p.Console)
-			return b.eval("window[%q]", p.Console) == "true"
-		})
+		b.until(`(await (await import("./api.js")).callAt(%q, "History", {queue: "root"})).samples.some((s) => s.memoryMb == 6144)`, p.Console)
 	}
 
 	// The replica that served the page is made the leader, if it is not, and killed.
@@ -85,4 +84,26 @@ func TestFailover(t *testing.T) {
 	}
 	fresh.sees(".banner", "No replica answers")
 	fresh.shoot("offline")
+}
+
+// A replica that hangs, as behind a cut cable, refuses nothing: the page must give up on it by itself.
+func TestFrozenLeader(t *testing.T) {
+	c := newCluster(t, "--agents", "1")
+	b := c.newTab(t)
+	var invitation struct{ URL, Replica string }
+	if err := json.Unmarshal([]byte(c.run("ui", "-o", "json")), &invitation); err != nil {
+		t.Fatal(err)
+	}
+	c.run("raft", "transfer", invitation.Replica)
+	b.signIn(invitation.URL)
+	b.visit("#/apps")
+	b.sees("main", "no apps yet")
+	frozen := c.process(invitation.Replica)
+	if err := syscall.Kill(frozen.PID, syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	defer c.kill(frozen.Name)
+	b.sees("tbody", c.submit("true"))
+	b.until("location.origin !== %q", frozen.Console)
+	b.sees(".pill.warn", c.leader()+" leads")
 }

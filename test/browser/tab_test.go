@@ -111,7 +111,7 @@ func (b *tab) signIn(link string) {
 func (b *tab) eval(format string, args ...any) string {
 	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
-	value, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+fmt.Sprintf(format, args...)+")"))
+	value, err := chromedp.Run(ctx, chromedp.Evaluate[string]("(async () => String("+fmt.Sprintf(format, args...)+"))()", chromedp.EvalAwaitPromise))
 	if err != nil {
 		return err.Error()
 	}

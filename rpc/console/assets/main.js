@@ -24,6 +24,7 @@ import { link, notice } from "./widgets.js";
 
 const pulseMs = 1000;
 const refreshMs = 2000;
+const overdueMs = 4000;
 const keptViews = 20;
 
 /** @type {Record<string, Page | undefined>} */
@@ -47,8 +48,8 @@ const placeOf = ({ section, item }) => `${section}/${item}`;
 function render() {
   if (!pulse) return;
   const route = currentRoute();
-  // While a search is under way its last result stays, but it must not pass for that of other settings for long.
   const fresh = pulse.status.leader && !offline && !trouble;
+  // What was read with other settings may stand in, but only while the right thing is on its way.
   const read = views.get(location.hash) ?? (fresh ? [...views.values()].findLast(({ place }) => place === placeOf(route)) : undefined);
   const blank = route.section === "" && !fresh ? overviewWithoutLeader : () => fresh && h("p.empty", {}, "Loading…");
   const view = route.section === "raft" ? raftView : (read?.view ?? blank);
@@ -110,7 +111,9 @@ async function keepPageFresh() {
   while (token.get()) {
     const woken = new Promise((resolve) => (wake = () => resolve(undefined)));
     const began = performance.now();
+    const overdue = setTimeout(() => (trouble = "The leader is slow to answer."), overdueMs);
     if (pulse?.status.leader && !document.hidden) await readPage();
+    clearTimeout(overdue);
     render();
     await Promise.race([woken, sleep(trouble ? pulseMs : Math.max(refreshMs, Math.min(5 * (performance.now() - began), 10_000)))]);
   }

@@ -10,7 +10,7 @@ import { href } from "./route.js";
 const looks = [
   ["", "off", ""], ["ready", "", ""], ["skipped", "warn", "!"], ["unhealthy", "bad", "×"], ["lost", "bad", "×"], ["draining", "other", "↓"], ["stopped", "off", "–"],
 ];
-const [smallest, named, largest] = [5, 64, 84];
+const [smallest, named, largest] = [2, 64, 84];
 
 /**
  * @param {NodeMap | undefined} map
@@ -121,7 +121,7 @@ class NodeMapElement extends HTMLElement {
     const ramp = Array.from({ length: 11 }, (_, step) => this.#colour(`color-mix(in oklab, var(--used) ${step && 20 + 8 * step}%, var(--track))`));
     const fills = looks.map(([, tone]) => tone && this.#colour(`var(--${tone}-fill)`));
     const [ink, paper] = [this.#colour("var(--ink)"), this.#colour("var(--card)")];
-    const inner = side - Math.ceil(side / 16);
+    const inner = side < 4 ? side : side - Math.ceil(side / 16);
     /** @type {(at: number) => [number, number]} */
     const corner = (at) => [(at % columns) * side, Math.floor(at / columns) * side];
     names.forEach((name, at) => {

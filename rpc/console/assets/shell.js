@@ -58,7 +58,11 @@ function pill({ pulse: { status }, offline }) {
 
 /** @param {Standing} standing */
 function banner({ pulse, offline, trouble, readAt }) {
-  if (offline) return notice("bad", "No replica answers.", `Everything here is stale, from ${time(pulse.at)} or before. The page keeps trying.`);
+  if (offline) {
+    const others = Object.entries(pulse.session.consoles).map(([name, url]) => [" ", h("a", { href: url, target: "_blank" }, name)]);
+    return notice("bad", "No replica answers.", `Everything here is stale, from ${time(pulse.at)} or before. The page keeps trying.`,
+      location.protocol === "https:" && ["The browser must accept each one's certificate:", others]);
+  }
   const figures = readAt ? `Queues, apps and nodes are stale: they are shown as of ${time(readAt)}.` : "Queues, apps and nodes cannot be read.";
   return pulse.status.leader ? notice("warn", trouble, figures) : notice("bad", `${leaderless(pulse.status)}.`, `Raft's status is live. ${figures}`);
 }

@@ -28,7 +28,7 @@ export async function appsPage({ settings }) {
       h("nav.chips", { "aria-label": "Other filters" },
         user ? chip({ user: "" }, true, `user ${user} ×`) : chip({ user: session.user }, false, "only mine"),
         queue && chip({ queue: "" }, true, `queue ${queue} ×`))),
-    card(`${count(found.total)} found`, {}, table(found.apps, (app) => app.id, empty, [
+    card("List", { aside: muted(`${count(found.total)} found`) }, table(found.apps, (app) => app.id, empty, [
       ["Name", (app) => h("a.clip", { href: href("apps", app.id), title: app.name }, app.name || app.id)],
       ["Id", (app) => h("code.muted", {}, app.id)],
       ["State", (app) => badge(app.state)],

@@ -3,7 +3,7 @@ import { h } from "../dom.js";
 import { count, date, word } from "../format.js";
 import { nodeMap } from "../nodemap.js";
 import { windowOf } from "../route.js";
-import { badge, card, choice, filters, legend, meter, nodeLink, pager, searchBox, table } from "../widgets.js";
+import { badge, card, choice, filters, legend, meter, muted, nodeLink, pager, searchBox, table } from "../widgets.js";
 
 /** @import {Page} from "../main.js" */
 
@@ -36,7 +36,7 @@ export async function nodesPage({ settings }) {
     filters("condition", conditions, found.conditions),
     found.total > 0 && card("Map", { aside: legend([["ramp", "empty to full"], ["warn", "skipped"], ["bad", "lost or unhealthy"], ["other", "draining"], ["off", "stopped"]]) },
       nodeMap(found.map, settings.colour === "vcores" ? "vcores" : "memory", 340)),
-    card(`${count(found.total)} found`, {}, table(found.nodes, (node) => node.name, empty, [
+    card("List", { aside: muted(`${count(found.total)} found`) }, table(found.nodes, (node) => node.name, empty, [
       ["Name", (node) => nodeLink(node.name)],
       ["Condition", (node) => badge(node.condition)],
       ["Memory", (node) => meter(node.used, node.capacity, "memory")],

@@ -1,7 +1,7 @@
 import { call } from "../api.js";
 import { historyChart } from "../chart.js";
 import { h } from "../dom.js";
-import { amount, count, counted, share } from "../format.js";
+import { amount, count, counted, memory, share } from "../format.js";
 import { nodeFindings, raftFindings, tolerance, verdict } from "../health.js";
 import { nodeMap } from "../nodemap.js";
 import { href } from "../route.js";
@@ -51,8 +51,9 @@ export async function overviewPage() {
       card("Busiest queues", { aside: queueLegend }, table(busiest, (queue) => queue.path, "There are no leaf queues.", [
         ["Queue", (queue) => queueLink(queue.path)],
         ["Memory", (queue) => queueBar(queue, "memory", queues.length > 40 ? undefined : root), "wide"],
+        ["Used", (queue) => memory(queue.used.memoryMb), "number"],
         ["Apps", (queue) => count(queue.activeApps + queue.pendingApps), "number"],
       ])),
-      card("Nodes", { aside: muted(`memory in use on ${counted(nodes.total, "node")}`) }, nodeMap(nodes.map, "memory", 170))),
+      card("Nodes", { aside: muted(`memory in use on ${counted(nodes.total, "node")}`) }, nodeMap(nodes.map, "memory", 250))),
   ];
 }

@@ -51,7 +51,7 @@ export function raftView(pulse) {
         ["Term", (election) => count(election.term)],
         ["Winner", (election) => election.leader],
         ["When", (election) => [date(election.at), muted(` · ${duration(pulse.at - Number(election.at))} ago`)]],
-        ["Election took", (election) => (Number(election.tookMs) ? duration(election.tookMs) : muted("–")), "number"],
+        ["Without a leader for", (election) => (Number(election.gapMs) ? duration(election.gapMs) : muted("–")), "number"],
       ]), pager(shown, elections.length)),
   ];
 }
@@ -75,7 +75,7 @@ function timeline({ status, elections, at: end }) {
   const start = Number(elections[0].at);
   const terms = elections.map((election, at) => {
     const next = elections.at(at + 1);
-    return { ...election, until: next ? Number(next.at) - Number(next.tookMs) : end, over: !next && !status.leader };
+    return { ...election, until: next ? Number(next.at) - Number(next.gapMs) : end, over: !next && !status.leader };
   });
   const names = new Set([...status.replicas.map((replica) => replica.name), ...elections.map((election) => election.leader)]);
   return h("div.timeline", { "aria-hidden": true },

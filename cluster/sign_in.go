@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"time"
+
+	"capstan/proto/apipb"
+)
+
+// signOutsKey holds a copy of the sign-outs, so that no restart brings a session back.
+const signOutsKey = "sign-outs"
+
+// SignIn implements rpc.Replica.
+func (r *replica) SignIn(ctx context.Context, cert *x509.Certificate, valid time.Duration) (*apipb.SignInResponse, error) {
+	port := r.peers.console
+	if <-port.ready; port.handler == nil {
+		return nil, refusef("%s serves no console; start it with --console-listen", r.Name)
+	}
+	// The page must know of the other consoles when it loads, and the session must begin after the last sign-out.
+	r.exchange(ctx, nil)
+	reply := &apipb.SignInResponse{Url: r.consoleURL() + "/#code=" + port.handler.Invite(cert, valid), Replica: r.Name}
+	if link, err := url.Parse(reply.Url); err == nil && port.secure && r.Console.CertFile == "" {
+		reply.Advice = "the browser will warn, unless it trusts the ca.crt in your credentials"
+		if host := link.Hostname(); host != "" && r.Credentials.ServerTLS().Certificates[0].Leaf.VerifyHostname(host) != nil {
+			reply.Advice += fmt.Sprintf(" and the certificate of %s is issued with --hosts %s", r.Name, host)
+		}
+	}
+	return reply, nil
+}
+
+// SignedOut implements console.Replica.
+func (r *replica) SignedOut(user string) int64 { return r.remembered().SignedOut(user) }
+
+// SignOut implements console.Replica.
+func (r *replica) SignOut(ctx context.Context, user string, at int64) {
+	r.remembered().NoteSignOuts(map[string]int64{user: at})
+	r.exchange(context.WithoutCancel(ctx), nil)
+	r.storeSignOuts()
+}
+
+func (r *replica) storedSignOuts() (times map[string]int64) {
+	// There is no value until someone has signed out.
+	_ = json.Unmarshal(r.storage.Votes.Value(signOutsKey), &times)
+	return times
+}
+
+func (r *replica) storeSignOuts() {
+	r.peers.console.storing.Lock()
+	defer r.peers.console.storing.Unlock()
+	if times := r.remembered().NoteSignOuts(nil); !maps.Equal(times, r.storedSignOuts()) {
+		encoded, _ := json.Marshal(times) // Such a map cannot fail.
+		if err := r.storage.Votes.Set([]byte(signOutsKey), encoded); err != nil {
+			r.halt(err)
+		}
+	}
+}
