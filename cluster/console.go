@@ -81,8 +81,10 @@ func (r *replica) consoleCertificate(*tls.ClientHelloInfo) (*tls.Certificate, er
 
 func (r *replica) serveConsole(port *consolePort, start func(func())) {
 	defer close(port.ready)
-	port.memory = memory.New(r.clock.now())
-	port.memory.NoteSignOuts(r.storedSignOuts())
+	stored := r.storedMemory()
+	stored.Since = r.clock.now()
+	port.memory = memory.New(stored.Since)
+	port.memory.Merge("", stored)
 	start(r.watchElections)
 	start(r.remember)
 	if port.listener == nil {

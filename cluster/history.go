@@ -66,7 +66,7 @@ func (r *replica) remember() {
 		}
 		now := r.clock.now()
 		r.remembered().Forget(now, now-2*console.SessionLife.Milliseconds())
-		r.storeSignOuts()
+		r.storeMemory()
 	}
 }
 
@@ -101,19 +101,12 @@ func (r *replica) exchange(ctx context.Context, cursors *sync.Map) {
 	asking.Wait()
 }
 
-// sampleQueues reports false unless this replica leads.
+// sampleQueues reports false unless this replica leads. It only peeks, since a confirmed read would add an entry to the log.
 func (r *replica) sampleQueues() bool {
-	l := r.Route().Leader
-	if l == nil {
-		return false
-	}
-	uses := map[memory.Queue]memory.Use{}
-	err := l.View(r.ctx, func(s *scheduler.Scheduler) error {
+	l, uses := r.leading.Load(), map[memory.Queue]memory.Use{}
+	leading := l != nil && l.Peek(func(s *scheduler.Scheduler) {
 		for _, label := range s.Partitions() {
-			reports, err := s.Queues(label)
-			if err != nil {
-				return err
-			}
+			reports, _ := s.Queues(label) // It fails only for a label that is no partition's.
 			for i := range reports {
 				q := &reports[i]
 				if use := (memory.Use{MemoryMB: q.Used[resource.Memory], VCores: q.Used[resource.VCores], PendingContainers: q.PendingContainers}); use != (memory.Use{}) {
@@ -121,10 +114,9 @@ func (r *replica) sampleQueues() bool {
 				}
 			}
 		}
-		return nil
 	})
-	if err == nil {
+	if leading {
 		r.remembered().NoteQueues(r.clock.now(), uses)
 	}
-	return err == nil
+	return leading
 }

@@ -3,17 +3,17 @@ package cluster
 import (
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"net/url"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"capstan/proto/apipb"
 )
 
-// signOutsKey holds a copy of the sign-outs, so that no restart brings a session back.
-const signOutsKey = "sign-outs"
+// consoleKey holds the sign-outs, so that no restart brings a session back, and the other consoles' URLs, so that their pages can call at once.
+const consoleKey = "console"
 
 // SignIn implements rpc.Replica.
 func (r *replica) SignIn(ctx context.Context, cert *x509.Certificate, valid time.Duration) (*apipb.SignInResponse, error) {
@@ -40,21 +40,26 @@ func (r *replica) SignedOut(user string) int64 { return r.remembered().SignedOut
 func (r *replica) SignOut(ctx context.Context, user string, at int64) {
 	r.remembered().NoteSignOuts(map[string]int64{user: at})
 	r.exchange(context.WithoutCancel(ctx), nil)
-	r.storeSignOuts()
+	r.storeMemory()
 }
 
-func (r *replica) storedSignOuts() (times map[string]int64) {
-	// There is no value until someone has signed out.
-	_ = json.Unmarshal(r.storage.Votes.Value(signOutsKey), &times)
-	return times
+func (r *replica) storedMemory() *apipb.Recollection {
+	stored := &apipb.Recollection{}
+	if err := proto.Unmarshal(r.storage.Votes.Value(consoleKey), stored); err != nil {
+		r.halt(err)
+	}
+	return stored
 }
 
-func (r *replica) storeSignOuts() {
+func (r *replica) storeMemory() {
 	r.peers.console.storing.Lock()
 	defer r.peers.console.storing.Unlock()
-	if times := r.remembered().NoteSignOuts(nil); !maps.Equal(times, r.storedSignOuts()) {
-		encoded, _ := json.Marshal(times) // Such a map cannot fail.
-		if err := r.storage.Votes.Set([]byte(signOutsKey), encoded); err != nil {
+	if kept := (&apipb.Recollection{SignOuts: r.remembered().NoteSignOuts(nil), Consoles: r.Consoles()}); !proto.Equal(kept, r.storedMemory()) {
+		encoded, err := proto.Marshal(kept)
+		if err == nil {
+			err = r.storage.Votes.Set([]byte(consoleKey), encoded)
+		}
+		if err != nil {
 			r.halt(err)
 		}
 	}

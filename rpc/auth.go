@@ -52,6 +52,8 @@ var rules = map[string]rule{
 	apipb.Cluster_UpdateNode_FullMethodName:  {roles: admins},
 	apipb.Cluster_DrainNode_FullMethodName:   {roles: admins},
 	apipb.Cluster_RemoveNode_FullMethodName:  {roles: admins},
+	apipb.Apps_SearchApps_FullMethodName:     {roles: people, cost: searchCost},
+	apipb.Cluster_SearchNodes_FullMethodName: {roles: people, cost: searchCost},
 	"/capstan.v1.Access":                     {roles: admins},
 	apipb.Access_SignIn_FullMethodName:       {roles: people, local: true, cost: 100 * callCost},
 	apipb.Raft_History_FullMethodName:        {roles: people, local: true},

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -78,19 +79,24 @@ func (clusterService) RemoveNode(ctx context.Context, request *apipb.RemoveNodeR
 
 func (clusterService) ListQueues(ctx context.Context, request *apipb.ListQueuesRequest) (*apipb.ListQueuesResponse, error) {
 	reply := &apipb.ListQueuesResponse{}
-	return reply, callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) error {
-		reports, err := s.Queues(request.GetLabel())
-		for i := range reports {
-			reply.Queues = append(reply.Queues, describeQueue(s.State().Types, &reports[i]))
-		}
-		if reply.Partitions = s.Partitions(); request.GetWithPending() {
-			pending := pendingSizes(s, request.GetLabel())
-			for _, q := range reply.Queues {
-				q.Pending = ResourcesOf(s, pending[q.GetPath()])
-			}
+	var types resource.Types
+	var reports []scheduler.QueueReport
+	var pending map[string]resource.Vector
+	err := callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) (err error) {
+		types, reply.Partitions = slices.Clone(s.State().Types), s.Partitions()
+		if reports, err = s.Queues(request.GetLabel()); err == nil && request.GetWithPending() && reports[0].PendingContainers > 0 {
+			pending = pendingSizes(s, request.GetLabel())
 		}
 		return err
 	})
+	for i := range reports {
+		described := describeQueue(types, &reports[i])
+		if request.GetWithPending() {
+			described.Pending = resourcesIn(types, pending[described.GetPath()])
+		}
+		reply.Queues = append(reply.Queues, described)
+	}
+	return reply, err
 }
 
 // pendingSizes sums, by the path of each queue, what the active apps in or below it ask for.

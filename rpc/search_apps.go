@@ -39,16 +39,11 @@ func (appsService) SearchApps(ctx context.Context, request *apipb.SearchAppsRequ
 		return nil, err
 	}
 	c, reply := callOf(ctx), &apipb.SearchAppsResponse{States: map[string]uint32{}}
-	var rows, matches []*appRow
-	err = c.leader.View(ctx, func(s *scheduler.Scheduler) error {
-		for app := range s.State().Apps(0) {
-			rows = append(rows, appRowOf(s, app))
-		}
-		return nil
-	})
+	rows, err := copyRows(ctx, (*state.State).Apps, appRowOf)
 	if err != nil {
 		return nil, err
 	}
+	var matches []*appRow
 	for _, row := range slices.Backward(rows) {
 		if row.matches(request, wanted) {
 			reply.States[row.state.String()]++
@@ -72,8 +67,8 @@ func (appsService) SearchApps(ctx context.Context, request *apipb.SearchAppsRequ
 	})
 }
 
-func appRowOf(s *scheduler.Scheduler, app *state.App) *appRow {
-	return &appRow{
+func appRowOf(s *scheduler.Scheduler, app *state.App) (uint32, appRow) {
+	return app.Number, appRow{
 		id: ids.App{Stamp: s.State().Stamp(app.Number), Number: app.Number}, name: app.Spec.GetName(), user: app.Spec.GetUser(), queue: app.Queue,
 		state: app.State, memory: app.Allocated()[resource.Memory], containers: int64(app.Containers()), pending: int64(pendingContainers(app)),
 	}

@@ -43,16 +43,11 @@ func (clusterService) SearchNodes(ctx context.Context, request *apipb.SearchNode
 		return nil, err
 	}
 	leader, reply := callOf(ctx).leader, &apipb.SearchNodesResponse{Conditions: map[string]uint32{}}
-	var rows, matches []*nodeRow
-	err = leader.View(ctx, func(s *scheduler.Scheduler) error {
-		for node := range s.State().Nodes(0) {
-			rows = append(rows, nodeRowOf(s, node))
-		}
-		return nil
-	})
+	rows, err := copyRows(ctx, (*state.State).Nodes, nodeRowOf)
 	if err != nil {
 		return nil, err
 	}
+	var matches []*nodeRow
 	var capacity, used resource.Vector
 	for _, row := range rows {
 		if len(wanted) > 0 && !wanted.occurIn(row.name, row.rack, row.label) {
@@ -82,8 +77,8 @@ func (clusterService) SearchNodes(ctx context.Context, request *apipb.SearchNode
 	})
 }
 
-func nodeRowOf(s *scheduler.Scheduler, node *state.Node) *nodeRow {
-	return &nodeRow{
+func nodeRowOf(s *scheduler.Scheduler, node *state.Node) (uint32, nodeRow) {
+	return node.Number, nodeRow{
 		number: node.Number, name: node.Spec.GetName(), rack: node.Spec.GetRack(), label: node.Spec.GetLabel(), running: node.Running(),
 		condition: conditionOf(s, node), capacity: node.Capacity, used: node.Capacity.Sub(node.Free), containers: node.Containers(),
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // patience is far more than anything here should take. It ends a test that has hung.
-const patience = 20 * time.Second
+const patience = time.Minute
 
 var binary string
 

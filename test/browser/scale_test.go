@@ -106,6 +106,10 @@ func TestLargeCluster(t *testing.T) {
 	b.sees(".tiles", "Nodes ready 10,000", "Apps running 10,000")
 	silence()
 	b.sees(".verdict", "40 nodes are skipped")
+	began := time.Now()
+	b.open(b.eval("location.href"))
+	b.sees("main", "Busiest queues")
+	t.Logf("%-32s %v", "the overview, loaded afresh", time.Since(began).Round(time.Millisecond))
 	b.shoot("large-overview")
 
 	for _, view := range []struct{ name, route, shows string }{
@@ -115,7 +119,6 @@ func TestLargeCluster(t *testing.T) {
 		{"nodes", "#/nodes", "sim-9961 skipped"},
 		{"rack", "#/nodes?q=/rack-123", "40 found"},
 		{"queues", "#/queues", "1–100 of 2,001"},
-		{"summary", "#/?again", "Busiest queues"},
 	} {
 		began := time.Now()
 		b.visit(view.route)

@@ -19,8 +19,9 @@ export async function appPage({ item: appId, settings }) {
   const [app, why] = await Promise.all([call("GetApp", { appId }), call("ExplainApp", { appId })]);
   const inside = app.mayInspect ? await lookInside(app, settings) : notice("info", `Only ${app.user} and admins can see its command, containers and logs.`);
   const ended = !["accepted", "running"].includes(word(app.state));
-  const kill = () => confirmWrite("Kill this app?", h("p", {}, h("b", {}, app.name || app.id), ` of ${app.user} will end, with its ${counted(app.containers, "container")}.`),
-    "Kill", (requestId) => call("KillApp", { requestId, appId }));
+  const kill = () => confirmWrite("Kill this app?", [
+    h("b", {}, app.name), h("p", {}, h("code", {}, app.id), ` of ${app.user} will end, with its ${counted(app.containers, "container")}.`),
+  ], "Kill", (requestId) => call("KillApp", { requestId, appId }));
   return () => [
     h("div.toolbar", {}, h("h1", {}, link(href("apps"), "Apps"), muted(" / "), h("bdi", {}, app.name || app.id)), badge(app.state),
       !ended && app.mayAdminister && h("button.danger.end", { id: "kill", onclick: kill }, "Kill…")),
