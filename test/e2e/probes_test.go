@@ -61,6 +61,20 @@ func (s shell) awaitSum(servers []devProcess, series string, want float64) {
 	})
 }
 
+// moveLead asks again if the successor misses the one election timeout that Raft gives it, as it can on a busy machine.
+func (s shell) moveLead(to ...string) {
+	s.Helper()
+	s.eventually("a transfer", func() bool {
+		transfer := s.start(append([]string{"raft", "transfer"}, to...)...)
+		<-transfer.ended
+		if strings.Contains(transfer.stderr.String(), "leadership transfer timeout") {
+			return false
+		}
+		transfer.exits(0)
+		return true
+	})
+}
+
 func TestProbesAnswerWhileTheDataDirectoryIsBeingRead(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
@@ -90,9 +104,9 @@ func TestMetricsOutlastLeadersAndALostQuorumMakesAReplicaUnready(t *testing.T) {
 	s.ok("run", "-n", "3", "true")
 	s.awaitSum(servers, "capstan_containers_allocated_total", 3)
 	before := s.samples(first)
-	s.ok("raft", "transfer")
+	s.moveLead()
 	s.ok("run", "-n", "2", "true")
-	s.ok("raft", "transfer", first.Name)
+	s.moveLead(first.Name)
 	s.awaitSum(servers, "capstan_containers_allocated_total", 5)
 	s.awaitSum(servers, `capstan_containers_ended_total{state="succeeded"}`, 5)
 	s.awaitSum(servers, `capstan_rpc_calls_total{method="Apps/SubmitApp",outcome="ok",protocol="grpc"}`, 2)
