@@ -1,10 +1,15 @@
 package browser
 
 import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -67,7 +72,7 @@ func TestPages(t *testing.T) {
 	step("why", func() {
 		b.visit("#/apps/" + capped)
 		b.sees("#why", c.field("reason", "app", "why", capped), "root.research")
-		b.sees(card("Containers"), "pending 4 of 2 GiB, 1 vcore")
+		b.sees(card("Containers"), "pending 4 × 2 GiB, 1 vcore")
 		b.shoot("app")
 		b.click("a[href$=held]")
 		b.sees("thead", "Size")
@@ -106,6 +111,11 @@ func TestPages(t *testing.T) {
 		if state := c.field("state", "app", "status", id); state != "KILLED" {
 			b.t.Errorf("the app is %s", state)
 		}
+	})
+	step("a long log", func() {
+		b.visit("#/apps/" + c.submit("seq 500000"))
+		b.sees("capstan-log p", "has ended", "Only the end is shown")
+		b.until(`((log) => log.textContent.endsWith("\n500000\n") && log.textContent.length <= 400000 && log.scrollTop > 0)(document.querySelector("capstan-log pre"))`)
 	})
 	step("hostile text", func() {
 		const markup = `<img src=x onerror=alert(1)><script>alert(2)</script>"'&amp;`
@@ -190,6 +200,36 @@ func TestPages(t *testing.T) {
 		b.visit("#/nodes?condition=ready&q=AGENT")
 		b.counts("tbody tr", 2)
 		b.visit("#/")
-		b.sees(".verdict", "needs attention", "1 node is skipped")
+		b.sees(".verdict", "needs attention", "1 node is")
+		b.visit("#/nodes")
+		b.sees("tbody tr:nth-child(1)", "agent-2 lost", "silent for so long")
+		b.until(`document.querySelector("canvas").getContext("2d").getImageData(88, 4, 1, 1).data.join() === "242,98,106,255"`)
 	})
+	step("partitions", func() {
+		c.run("node", "update", "agent-4", "--label", "gpu")
+		c.submit(forEver, "--queue", "ml", "--label", "gpu", "-n", "3", "--memory", "8G")
+		b.visit("#/queues?label=gpu&queue=root.eng.ml")
+		b.until(`/ml 10 GiB (0 0 24|8 GiB 0 16) GiB 10 GiB/.test(document.querySelector("tbody").innerText.replace(/\s+/g, " "))`)
+	})
+}
+
+func TestYARNApplication(t *testing.T) {
+	c := newCluster(t, "--yarn", "--replicas", "1", "--agents", "0")
+	post := func(path, body string) (reply map[string]any) {
+		response := must(http.Post(c.process("server-1").YARNHTTP+"/ws/v1/cluster/apps"+path+"?user.name=ana", "application/json", strings.NewReader(body)))
+		defer func() { _ = response.Body.Close() }()
+		if text := must(io.ReadAll(response.Body)); response.StatusCode >= 300 || len(text) > 0 && json.Unmarshal(text, &reply) != nil {
+			t.Fatalf("%s: %s", response.Status, text)
+		}
+		return reply
+	}
+	id := fmt.Sprint(post("/new-application", "")["application-id"])
+	post("", `{"application-id": "`+id+`", "application-name": "spark", "am-container-spec": {"commands": {"command": "true"}}, "resource": {"memory": 1024, "vCores": 1}}`)
+	b := c.newTab(t)
+	b.signIn(c.run("ui"))
+	b.visit("#/apps/" + id)
+	b.sees("main", "spark accepted", "yarn logs -applicationId "+id, "It holds no containers")
+	b.sees(card("Attempts"), "_000001 accepted", fmt.Sprint(time.Now().Year()))
+	b.counts("#why", 1)
+	b.shoot("yarn")
 }

@@ -46,6 +46,8 @@ class Log extends HTMLElement {
     // A character may be split between two reads.
     const decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
     for (let wait = 0; !signal.aborted; wait = waitMs) {
+      // Over plain HTTP a browser makes six calls at once, which waiting tabs would use up.
+      while (document.hidden && !signal.aborted) await sleep(500);
       try {
         const cursors = [{ containerId, stdoutOffset: offsets.stdout, stderrOffset: offsets.stderr }];
         const { chunks: [chunk], removed } = await call("ReadLogs", { appId, node, cursors, waitMs: wait }, 3 * waitMs, [signal]);

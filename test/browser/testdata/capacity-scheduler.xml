@@ -17,4 +17,5 @@
   <property><name>yarn.scheduler.capacity.root.eng.accessible-node-labels.gpu.capacity</name><value>100</value></property>
   <property><name>yarn.scheduler.capacity.root.eng.ml.accessible-node-labels.gpu.capacity</name><value>100</value></property>
   <property><name>yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity</name><value>100</value></property>
+  <property><name>capstan.dead-node.expiry-interval-ms</name><value>10000</value></property>
 </configuration>

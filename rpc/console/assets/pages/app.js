@@ -67,7 +67,7 @@ async function lookInside(app, settings) {
         logPane({ appId: app.id, node: node ?? "", containerId }, settings.stream)),
     attempts.length > 0 && card("Attempts", {}, attemptTable(attempts, yarn)),
     card("Containers", { aside: !yarn && h("nav.chips", { "aria-label": "Which containers" }, lists) },
-      wants.map((want) => h("p", {}, badge("pending"), ` ${count(want.count)} of ${size(want.size)}`, want.master && " for its master", want.label && ` in partition ${want.label}`)),
+      wants.map((want) => h("p", {}, badge("pending"), ` ${count(want.count)} × ${size(want.size)}`, want.master && " for its master", want.label && ` in partition ${want.label}`)),
       list === "held" ? table(containers, (held) => held.id, "It holds no containers.", [
         ["Container", (held) => [logLink(held.id, held.node), held.master && muted(" master")]], ["Phase", (held) => badge(held.phase)],
         ["Node", (held) => nodeLink(held.node)], ["Size", (held) => size(held.size)], ["Age", (held) => duration(now() - Number(held.allocated)), "number"],
