@@ -19,13 +19,13 @@ func TestConsoleOverTheNetwork(t *testing.T) {
 		t.Fatalf("the link leads to %s", origin)
 	}
 	curl := func(args ...string) string {
-		return c.hub.run("", append([]string{"curl", "--silent", "--include", "--noproxy", "*", "--data", fmt.Sprintf(`{"code": %q}`, code)}, args...)...)
+		return c.hub.Run("", append([]string{"curl", "--silent", "--include", "--noproxy", "*", "--data", fmt.Sprintf(`{"code": %q}`, code)}, args...)...)
 	}
 	if reply := curl("http://" + address + "/api/sign-in"); !strings.Contains(reply, "400 Bad Request") {
 		t.Errorf("plain HTTP is answered with %s", reply)
 	}
 	reply := curl("--cacert", c.path("admin-ana/ca.crt"), "--connect-to", "::"+address, "https://"+pki.ServerName+"/api/sign-in")
-	for _, want := range []string{`"token"`, c.servers[0].address, c.servers[1].address, c.servers[2].address} {
+	for _, want := range []string{`"token"`, c.servers[0].Address, c.servers[1].Address, c.servers[2].Address} {
 		if !strings.Contains(reply, want) {
 			t.Errorf("%s is not in %s", want, reply)
 		}
