@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/net/netutil"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"capstan/cluster/memory"
 	"capstan/rpc/console"
@@ -52,7 +55,7 @@ func (r *replica) bindConsole(parts *closers) (*consolePort, error) {
 		return port, nil
 	}
 	if _, err := r.consoleCertificate(nil); err != nil {
-		return nil, fmt.Errorf("cannot load the console's certificate: %w", err)
+		return nil, fmt.Errorf("cannot load the console's certificate from %s and %s: %w", r.Console.CertFile, r.Console.KeyFile, err)
 	}
 	listener, err := listen("the console", r.Console.Listen)
 	if r.Console.Optional && errors.Is(err, syscall.EADDRINUSE) {
@@ -75,8 +78,19 @@ func (r *replica) consoleCertificate(*tls.ClientHelloInfo) (*tls.Certificate, er
 	if r.Console.CertFile == "" {
 		return &r.Credentials.ServerTLS().Certificates[0], nil
 	}
-	pair, err := tls.LoadX509KeyPair(r.Console.CertFile, r.Console.KeyFile)
-	return &pair, err
+	cert, certErr := readText(r.Console.CertFile)
+	key, keyErr := readText(r.Console.KeyFile)
+	pair, err := tls.X509KeyPair(cert, key)
+	return &pair, cmp.Or(certErr, keyErr, err)
+}
+
+// readText heeds a byte order mark, behind which PEM would miss the first block.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return data, err
 }
 
 func (r *replica) serveConsole(port *consolePort, start func(func())) {

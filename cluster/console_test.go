@@ -2,8 +2,12 @@ package cluster
 
 import (
 	"net"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -30,6 +34,26 @@ func TestATakenDefaultPortCostsOnlyTheConsole(t *testing.T) {
 	must(c.admin.SubmitApp(t.Context(), job(1, "true")))
 	if _, err := c.admin.SignIn(t.Context(), &apipb.SignInRequest{ValidSeconds: 1}); status.Code(err) != codes.FailedPrecondition {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheConsolesCertificateAsEditorsSaveIt(t *testing.T) {
+	dir := t.TempDir()
+	if err := must(must(pki.NewAuthority()).Issue(pki.Identity{Role: pki.Server, Name: "web"}, nil, 0)).Save(dir); err != nil {
+		t.Fatal(err)
+	}
+	clean := string(must(os.ReadFile(filepath.Join(dir, "cert.pem"))))
+	r := &replica{Options: Options{Console: ConsoleOptions{CertFile: filepath.Join(dir, "saved.pem"), KeyFile: filepath.Join(dir, "key.pem")}}}
+	for name, text := range map[string]string{
+		"BOM": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "no last newline": strings.TrimSpace(clean),
+		"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+	} {
+		if err := os.WriteFile(r.Console.CertFile, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := r.consoleCertificate(nil); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 

@@ -216,7 +216,10 @@ func TestPages(t *testing.T) {
 func TestYARNApplication(t *testing.T) {
 	c := newCluster(t, "--yarn", "--replicas", "1", "--agents", "0")
 	post := func(path, body string) (reply map[string]any) {
-		response := must(http.Post(c.process("server-1").YARNHTTP+"/ws/v1/cluster/apps"+path+"?user.name=ana", "application/json", strings.NewReader(body)))
+		response, err := http.Post(c.process("server-1").YARNHTTP+"/ws/v1/cluster/apps"+path+"?user.name=ana", "application/json", strings.NewReader(body))
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer func() { _ = response.Body.Close() }()
 		if text := must(io.ReadAll(response.Body)); response.StatusCode >= 300 || len(text) > 0 && json.Unmarshal(text, &reply) != nil {
 			t.Fatalf("%s: %s", response.Status, text)
