@@ -93,7 +93,7 @@ func LoadAuthority(dir string) (*Authority, error) {
 
 // Issue makes credentials for an identity. A validity of 0 means DefaultValidity,
 // and none outlasts the authority. Hosts are further names and addresses of a
-// server, which only other tools need; they are ignored for other roles.
+// server, which browsers and other tools need; they are ignored for other roles.
 func (a *Authority) Issue(id Identity, hosts []string, validity time.Duration) (*Credentials, error) {
 	if err := id.Validate(); err != nil {
 		return nil, err
