@@ -12,12 +12,16 @@ import (
 	"capstan/cluster/store"
 	"capstan/fsm"
 	"capstan/proto/logpb"
+	"capstan/scheduler/state"
 )
 
 // WriteBackup implements rpc.Replica.
 func (r *replica) WriteBackup(w io.Writer) error {
 	return r.fsm.Backup(originOf(r.raft.GetConfiguration().Configuration(), r.clock.now())).Write(w)
 }
+
+// CopyState implements rpc.Replica.
+func (r *replica) CopyState() *state.State { return r.fsm.Clone().State }
 
 func originOf(members raft.Configuration, now int64) *logpb.Backup {
 	origin := &logpb.Backup{Saved: now, Replicas: map[string]string{}}

@@ -21,6 +21,7 @@ import (
 
 	"capstan/cluster/memory"
 	"capstan/rpc/console"
+	"capstan/rpc/wire"
 )
 
 // maxConsoleConnections keeps callers, who need no certificate to connect, from using up the replica's files.
@@ -51,7 +52,7 @@ type consolePort struct {
 
 func (r *replica) bindConsole(parts *closers) (*consolePort, error) {
 	port := &consolePort{ready: make(chan struct{})}
-	if r.peers.console = port; r.Console.Listen == "" {
+	if r.console = port; r.Console.Listen == "" {
 		return port, nil
 	}
 	if _, err := r.consoleCertificate(nil); err != nil {
@@ -119,13 +120,13 @@ func (r *replica) serveConsole(port *consolePort, start func(func())) {
 
 // consoleURL is written as browsers write an origin. It has no host if the replica knows of none.
 func (r *replica) consoleURL() string {
-	port := r.peers.console
+	port := r.console
 	if port.listener == nil {
 		return ""
 	}
 	host, _, _ := net.SplitHostPort(r.Console.Listen)
-	if own, _ := r.memberNamed(r.Name); isWildcard(host) {
-		if host, _, _ = net.SplitHostPort(own.hostPort); isWildcard(host) {
+	if own, _ := r.memberNamed(r.Name); wire.IsWildcard(host) {
+		if host, _, _ = net.SplitHostPort(own.hostPort); wire.IsWildcard(host) {
 			host = ""
 		}
 	}
@@ -136,8 +137,6 @@ func (r *replica) consoleURL() string {
 	}
 	return cmp.Or(r.Console.URL, scheme+strings.TrimSuffix(net.JoinHostPort(strings.ToLower(host), number), usual))
 }
-
-func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 
 // Consoles implements console.Replica.
 func (r *replica) Consoles() map[string]string {

@@ -19,8 +19,8 @@ const sampleInterval = 5 * time.Second
 
 // remembered waits out the instant in which the API serves and the console does not yet.
 func (r *replica) remembered() *memory.Memory {
-	<-r.peers.console.ready
-	return r.peers.console.memory
+	<-r.console.ready
+	return r.console.memory
 }
 
 // History implements rpc.Replica.

@@ -87,11 +87,13 @@ func (r *replica) runSpells(ctx context.Context) {
 
 func (r *replica) runSpell(ctx context.Context) error {
 	// If the term changes from here on, the FSM refuses the first batch.
-	term := r.raft.CurrentTerm()
+	term, won := r.raft.CurrentTerm(), time.Now()
 	if err := await(ctx, r.raft.Barrier(0)); err != nil {
 		return err
 	}
+	passed := time.Now()
 	draft := r.fsm.Clone()
+	copied := time.Now()
 	if draft.State.Founded == 0 && r.SeedError != nil {
 		r.halt(r.SeedError)
 		return r.SeedError
@@ -111,7 +113,7 @@ func (r *replica) runSpell(ctx context.Context) error {
 	r.reroute()
 	defer r.reroute()
 	defer r.leading.Store(nil)
-	r.Logger.Info("leading", "term", term, "index", r.fsm.Index())
+	r.Logger.Info("leading", "term", term, "index", r.fsm.Index(), "barrier", passed.Sub(won), "copy", copied.Sub(passed), "indexing", time.Since(copied))
 	return l.Wait()
 }
 

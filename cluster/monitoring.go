@@ -39,7 +39,7 @@ func (r *replica) startMonitoring(parts *closers) error {
 	r.leaderChanges = with.NewCounter(prometheus.CounterOpts{Name: "capstan_raft_leader_changes_total", Help: "Terms in which this replica has seen a leader."})
 	r.spellFaults = with.NewCounter(prometheus.CounterOpts{Name: "capstan_scheduler_faults_total", Help: "Times that scheduling stopped for a fault, and began again."})
 	with.NewGauge(prometheus.GaugeOpts{
-		Name: "capstan_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version(), "go_version": runtime.Version()},
+		Name: "capstan_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": Version(), "go_version": runtime.Version()},
 	}).Set(1)
 	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), metrics.Collector(r.collect))
 	if r.HTTPListen == "" {

@@ -78,8 +78,8 @@ type Options struct {
 
 var namePattern = ids.NewPattern(`^[A-Za-z0-9][A-Za-z0-9._-]*$`, 128)
 
-// complete checks the options, and fills in the defaults.
-func (o Options) complete() (Options, error) {
+// Complete checks the options, and fills in the defaults.
+func (o Options) Complete() (Options, error) {
 	o.ElectionTimeout = cmp.Or(o.ElectionTimeout, DefaultElectionTimeout)
 	o.SnapshotEntries = cmp.Or(o.SnapshotEntries, DefaultSnapshotEntries)
 	o.CompareInterval = cmp.Or(o.CompareInterval, 5*time.Minute)
@@ -92,7 +92,7 @@ func (o Options) complete() (Options, error) {
 		o.Peers = map[string]string{o.Name: o.Listen}
 	}
 	if role := o.Credentials.Identity.Role; role != pki.Server {
-		return o, fmt.Errorf("the credentials have the role %s; make a server's with `capstan pki`", role)
+		return o, fmt.Errorf("the credentials have the role %s; make a server's with `capstan pki issue server`", role)
 	}
 	if o.DataDir == "" {
 		return o, errors.New("a server needs a data directory")

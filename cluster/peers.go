@@ -124,8 +124,6 @@ func (r *replica) describeAll(ctx context.Context) []answer[*apipb.DescribeRespo
 // peers keeps a connection open to each other replica, so that forwarding to a new leader needs no handshake.
 type peers struct {
 	creds *pki.Credentials
-	// console holds what they share for the web console. It is set before the API serves.
-	console *consolePort
 
 	mu     sync.Mutex
 	conns  map[string]*grpc.ClientConn

@@ -44,6 +44,7 @@ type replica struct {
 	api          *rpc.Server
 	gossip       *gossip.Pool
 	peers        *peers
+	console      *consolePort
 	clock        *clock
 	monitoring
 
@@ -60,7 +61,7 @@ var errStopped = errors.New("asked to stop")
 
 // Run runs a replica until ctx ends, or until it meets a fault that it must not outlive.
 func Run(ctx context.Context, options Options) error {
-	options, err := options.complete()
+	options, err := options.Complete()
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ const consoleKey = "console"
 
 // SignIn implements rpc.Replica.
 func (r *replica) SignIn(ctx context.Context, cert *x509.Certificate, valid time.Duration) (*apipb.SignInResponse, error) {
-	port := r.peers.console
+	port := r.console
 	if <-port.ready; port.handler == nil {
 		return nil, refusef("%s serves no console; start it with --console-listen", r.Name)
 	}
@@ -52,8 +52,8 @@ func (r *replica) storedMemory() *apipb.Recollection {
 }
 
 func (r *replica) storeMemory() {
-	r.peers.console.storing.Lock()
-	defer r.peers.console.storing.Unlock()
+	r.console.storing.Lock()
+	defer r.console.storing.Unlock()
 	if kept := (&apipb.Recollection{SignOuts: r.remembered().NoteSignOuts(nil), Consoles: r.Consoles()}); !proto.Equal(kept, r.storedMemory()) {
 		encoded, err := proto.Marshal(kept)
 		if err == nil {

@@ -39,7 +39,7 @@ func (r *replica) Describe(request *apipb.DescribeRequest) *apipb.DescribeRespon
 		Replica: &apipb.Replica{
 			Role: strings.ToLower(r.raft.State().String()), Healthy: r.Route().Ready(), Term: r.raft.CurrentTerm(),
 			LastIndex: r.raft.LastIndex(), CommitIndex: r.raft.CommitIndex(), AppliedIndex: r.fsm.Index(),
-			StorageBytes: r.storage.Size(), LastContactMs: -1, Version: version(), Format: r.fsm.Format(), NewestFormat: r.fsm.Newest,
+			StorageBytes: r.storage.Size(), LastContactMs: -1, Version: Version(), Format: r.fsm.Format(), NewestFormat: r.fsm.Newest,
 		},
 	}
 	described.Replica.MemoryBytes, described.Replica.LiveBytes = memoryHeld()
@@ -70,8 +70,8 @@ func memoryHeld() (held, live int64) {
 	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64()), int64(samples[2].Value.Uint64())
 }
 
-// version is what the Go tool has stamped on the binary.
-var version = sync.OnceValue(func() string {
+// Version is what the Go tool has stamped on the binary.
+var Version = sync.OnceValue(func() string {
 	if build, known := debug.ReadBuildInfo(); known {
 		return build.Main.Version
 	}
@@ -166,6 +166,8 @@ func compareDigests(index uint64, answers []answer[string]) *apipb.VerifyRespons
 	return reply
 }
 
+const transferTries = 3
+
 // Transfer implements rpc.Replica. Raft's success only means that this replica
 // stopped leading, so the call goes on to the next leader, and ends at the chosen one.
 func (r *replica) Transfer(ctx context.Context, to string) error {
@@ -184,7 +186,13 @@ func (r *replica) Transfer(ctx context.Context, to string) error {
 	if !known || !m.voter {
 		return refusef("%s cannot lead, as it has no vote; finish `capstan raft add`, or choose another", to)
 	}
-	err := await(ctx, r.raft.LeadershipTransferToServer(m.id, raftAddress(m.id, m.hostPort)))
+	var err error
+	// Raft gives each try one election timeout, which a busy heir can miss.
+	for range transferTries {
+		if err = await(ctx, r.raft.LeadershipTransferToServer(m.id, raftAddress(m.id, m.hostPort))); err == nil || ctx.Err() != nil || r.raft.State() != raft.Leader {
+			break
+		}
+	}
 	if err == nil || errors.Is(err, raft.ErrLeadershipTransferInProgress) || r.raft.State() != raft.Leader {
 		return rpc.ErrNotLeading
 	}

@@ -62,6 +62,7 @@ var rules = map[string]rule{
 	apipb.Raft_Status_FullMethodName:         {roles: everyone, local: true, cost: 25 * callCost},
 	apipb.Raft_SaveSnapshot_FullMethodName:   {roles: admins, cost: time.Second},
 	apipb.Raft_WatchLeader_FullMethodName:    {roles: everyone, local: true},
+	"/capstan.v1.Diagnostics":                {roles: admins, local: true, cost: 500 * callCost},
 	"/capstan.v1.Nodes":                      {roles: []pki.Role{pki.Agent}},
 	"/capstan.v1.Gateway":                    {roles: []pki.Role{pki.Server}, local: true},
 	"/capstan.v1.Peers":                      {roles: []pki.Role{pki.Server}, local: true},

@@ -18,6 +18,7 @@ import (
 	"capstan/proto/logpb"
 	"capstan/rpc/pki"
 	"capstan/scheduler"
+	"capstan/scheduler/state"
 )
 
 // ErrNotLeading means that a leader stopped before a call had committed. Every
@@ -42,6 +43,8 @@ type Replica interface {
 	SignIn(ctx context.Context, cert *x509.Certificate, valid time.Duration) (*apipb.SignInResponse, error)
 	// The rest are called only while the replica leads.
 	WriteBackup(io.Writer) error
+	// CopyState returns a copy of the committed state, which holds up nothing while it is made.
+	CopyState() *state.State
 	Verify(context.Context, Leader) (*apipb.VerifyResponse, error)
 	Transfer(ctx context.Context, to string) error
 	AddReplica(context.Context, Leader, *apipb.AddReplicaRequest) (voter bool, err error)

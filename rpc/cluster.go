@@ -18,6 +18,7 @@ const maxExact = 1 << 53
 
 type clusterService struct {
 	apipb.UnimplementedClusterServer
+	replica Replica
 }
 
 func (clusterService) ListNodes(ctx context.Context, request *apipb.ListNodesRequest) (*apipb.ListNodesResponse, error) {

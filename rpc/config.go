@@ -58,12 +58,15 @@ func (clusterService) ApplyConfig(ctx context.Context, request *apipb.ApplyConfi
 	return reply, err
 }
 
-func (clusterService) DiffConfig(ctx context.Context, request *apipb.DiffConfigRequest) (*apipb.DiffConfigResponse, error) {
+func (c clusterService) DiffConfig(ctx context.Context, request *apipb.DiffConfigRequest) (*apipb.DiffConfigResponse, error) {
 	var fork *scheduler.Fork
 	err := callOf(ctx).leader.View(ctx, func(s *scheduler.Scheduler) error {
 		fork = s.Fork()
 		return nil
 	})
+	if err == nil {
+		err = fork.Fill(c.replica.CopyState())
+	}
 	if err != nil {
 		return nil, err
 	}

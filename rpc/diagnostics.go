@@ -14,10 +14,6 @@ import (
 // MaxProfile is the longest that a caller can have the CPU profiled.
 const MaxProfile = time.Minute
 
-func init() {
-	rules["/"+apipb.Diagnostics_ServiceDesc.ServiceName] = rule{roles: admins, local: true, cost: 500 * callCost}
-}
-
 // A Diagnostic is one of a replica's files in a support bundle.
 type Diagnostic struct {
 	File  string

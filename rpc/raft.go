@@ -1,7 +1,10 @@
 package rpc
 
 import (
+	"bytes"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -10,8 +13,12 @@ import (
 	"capstan/rpc/pki"
 )
 
-// viewInterval lets a client tell a silent replica from one that has no news.
-const viewInterval = time.Second
+const (
+	// viewInterval lets a client tell a silent replica from one that has no news.
+	viewInterval = time.Second
+	// A follower has nothing to tell agents, which are many, until the leader changes.
+	standbyInterval = 5 * time.Second
+)
 
 type raftService struct {
 	apipb.UnimplementedRaftServer
@@ -23,18 +30,25 @@ func (r raftService) Status(ctx context.Context, _ *apipb.StatusRequest) (*apipb
 }
 
 func (r raftService) WatchLeader(_ *apipb.WatchLeaderRequest, stream grpc.ServerStreamingServer[apipb.LeaderView]) error {
+	c := callOf(stream.Context())
+	var told *apipb.LeaderView
 	for {
 		route := r.replica.Route()
-		view, c, access := r.replica.View(), callOf(stream.Context()), r.replica.Access()
+		view, access := r.replica.View(), r.replica.Access()
 		// The key that follows a revocation must not reach its holder.
 		if err := c.checkAgainst(access); err != nil {
 			return err
 		}
-		if c.Role == pki.Agent {
-			view.GossipKeys = GossipKeysAt(access.GetGossipKeys(), view.GetNow())
+		if view.NextMs = uint32(viewInterval.Milliseconds()); c.Role == pki.Agent {
+			if view.GossipKeys = GossipKeysAt(access.GetGossipKeys(), view.GetNow()); route.Remote != nil {
+				view.NextMs = uint32(standbyInterval.Milliseconds())
+			}
 		}
-		if err := stream.Send(view); err != nil {
-			return err
+		if isDue(view, told) {
+			if err := stream.Send(view); err != nil {
+				return err
+			}
+			told = view
 		}
 		select {
 		case <-route.Valid.Done():
@@ -45,8 +59,12 @@ func (r raftService) WatchLeader(_ *apipb.WatchLeaderRequest, stream grpc.Server
 	}
 }
 
-func (r raftService) History(_ context.Context, request *apipb.HistoryRequest) (*apipb.HistoryResponse, error) {
-	return r.replica.History(request), nil
+// isDue reports whether a view has news, or the last one's time is about to run out.
+func isDue(view, told *apipb.LeaderView) bool {
+	return view.GetNow()+viewInterval.Milliseconds() > told.GetNow()+int64(told.GetNextMs()) ||
+		view.GetTerm() != told.GetTerm() || view.GetLeader() != told.GetLeader() || view.GetNextMs() != told.GetNextMs() ||
+		view.GetCluster() != told.GetCluster() || view.GetEpoch() != told.GetEpoch() ||
+		!maps.Equal(view.GetReplicas(), told.GetReplicas()) || !slices.EqualFunc(view.GetGossipKeys(), told.GetGossipKeys(), bytes.Equal)
 }
 
 func (r raftService) Verify(ctx context.Context, _ *apipb.VerifyRequest) (*apipb.VerifyResponse, error) {

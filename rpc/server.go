@@ -50,7 +50,7 @@ func NewServer(replica Replica, creds credentials.TransportCredentials, logger h
 		grpc.Creds(creds), grpc.UnaryInterceptor(s.interceptCall), grpc.StreamInterceptor(s.interceptStream))...)
 	apipb.RegisterAppsServer(s, appsService{})
 	apipb.RegisterMastersServer(s, mastersService{})
-	apipb.RegisterClusterServer(s, clusterService{})
+	apipb.RegisterClusterServer(s, clusterService{replica: replica})
 	apipb.RegisterNodesServer(s, nodesService{replica: replica})
 	apipb.RegisterRaftServer(s, raftService{replica: replica})
 	apipb.RegisterAccessServer(s, accessService{replica: replica})

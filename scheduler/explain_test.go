@@ -97,7 +97,9 @@ func try(c *Cluster, settings ...string) (scheduler.Diff, error) {
 	cfg, _, err := config.Parse(properties)
 	c.Must(err)
 	c.Drain()
-	diff, err := c.Fork().Try(properties, cfg)
+	fork := c.Fork()
+	c.Must(fork.Fill(c.State().Clone()))
+	diff, err := fork.Try(properties, cfg)
 	if len(c.Undrained()) > 0 {
 		c.T.Fatal("the trial changed the live state")
 	}

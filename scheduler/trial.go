@@ -12,7 +12,7 @@ const (
 	trialRounds   = 500
 )
 
-// Fork is a copy of the draft, on which a configuration can be tried without holding the scheduler.
+// Fork is a state on which a configuration can be tried without holding the scheduler.
 type Fork struct {
 	state   *state.State
 	config  *config.Config
@@ -20,15 +20,24 @@ type Fork struct {
 	skipped []uint32
 }
 
-// Fork copies the draft. It only reads.
+// Fork notes what the state does not say. It only reads, and Fill must follow.
 func (s *Scheduler) Fork() *Fork {
-	f := &Fork{state: s.state.Clone(), config: s.config, now: s.now}
+	f := &Fork{now: s.now}
 	for _, n := range s.slots {
 		if n != nil && s.skipped(n, s.now) {
 			f.skipped = append(f.skipped, n.Number)
 		}
 	}
 	return f
+}
+
+// Fill gives it a copy of the state, which may be later.
+func (f *Fork) Fill(copied *state.State) error {
+	s, err := New(copied, nil, f.now)
+	if err == nil {
+		f.state, f.config = copied, s.config
+	}
+	return err
 }
 
 // State returns the copy, for reading.
@@ -93,7 +102,9 @@ func (f *Fork) start() *Scheduler {
 	s := newScheduler(f.state.Clone(), f.now)
 	s.rebuild(f.config)
 	for _, number := range f.skipped {
-		s.nodes.Get(number).died = f.now
+		if n := s.nodes.Get(number); n != nil {
+			n.died = f.now
+		}
 	}
 	return s
 }

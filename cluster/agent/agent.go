@@ -12,22 +12,10 @@ import (
 	"sync"
 
 	"capstan/cluster/agent/datadir"
-	"capstan/cluster/agent/supervisor"
 	"capstan/cluster/gossip"
 	"capstan/cluster/link"
 	"capstan/proto/apipb"
 )
-
-// SuperviseArg is the hidden first argument with which the agent executes its
-// own binary. A program that calls Run must begin with:
-//
-//	if len(os.Args) > 1 && os.Args[1] == agent.SuperviseArg {
-//		os.Exit(agent.Supervise(os.Args[2:]))
-//	}
-const SuperviseArg = supervisor.Arg
-
-// Supervise looks after one container. It takes the arguments after SuperviseArg, and returns the exit code.
-func Supervise(args []string) int { return supervisor.Main(args) }
 
 // Run is the agent. It returns nil after ctx has ended, or an error if it cannot
 // start or the cluster refuses it. Once it has started, it stops its containers

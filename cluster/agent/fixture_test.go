@@ -28,9 +28,6 @@ const agentArg = "__agent"
 var errRefusal = status.Error(codes.PermissionDenied, "not this node")
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == SuperviseArg {
-		os.Exit(Supervise(os.Args[2:]))
-	}
 	if len(os.Args) > 1 && os.Args[1] == agentArg {
 		conn, err := linktest.Dial(os.Args[2])
 		if err == nil {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"capstan/cluster/agent"
+	"capstan/cluster/agent/supervisor"
 )
 
 // taskMark is in the environment of every task of the run in dir, and so of all that a task starts.
@@ -29,7 +29,7 @@ func strays(dir string) (pids []int) {
 			continue
 		}
 		args := read(pid, "cmdline")
-		supervises := len(args) > 2 && args[1] == agent.SuperviseArg && strings.HasPrefix(args[2], dir+"/")
+		supervises := len(args) > 2 && args[1] == supervisor.Arg && strings.HasPrefix(args[2], dir+"/")
 		if supervises || slices.Contains(read(pid, "environ"), taskMark(dir)) {
 			pids = append(pids, pid)
 		}

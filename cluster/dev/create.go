@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"capstan/cluster/durable"
 	"capstan/rpc/pki"
 	"capstan/scheduler/config"
 )
@@ -135,8 +136,7 @@ func (c *Cluster) writeFiles(seed config.Properties) error {
 	if err != nil {
 		return err
 	}
-	draft := c.path(manifestFile + ".new")
-	if err := errors.Join(os.WriteFile(draft, append(data, '\n'), 0o600), os.Rename(draft, c.path(manifestFile))); err != nil {
+	if err := durable.WriteData(c.path(manifestFile), append(data, '\n')); err != nil {
 		return err
 	}
 	if seed != nil {

@@ -23,6 +23,14 @@ func WriteFile(path string, write func(*os.File) error) error {
 	return Sync(filepath.Dir(path))
 }
 
+// WriteData is WriteFile for bytes at hand.
+func WriteData(path string, data []byte) error {
+	return WriteFile(path, func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
 // Sync makes durable a file, or the names in a directory.
 func Sync(path string) error {
 	file, err := os.Open(path)

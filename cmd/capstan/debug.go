@@ -49,7 +49,6 @@ func debugCommand() *cobra.Command {
 		}
 		return duration, nil
 	}), "profile", "how long to profile each replica's CPU, or 0 not to")
-	cmd.AddCommand(auditCommand())
 	return reporting(cmd, func(ctx context.Context, c call) error {
 		return writeBundle(ctx, c, cmp.Or(file, time.Now().UTC().Format(bundleFolder+"-20060102-150405.tar.gz")), profile)
 	})

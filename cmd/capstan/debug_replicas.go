@@ -43,7 +43,7 @@ func newSweep(ctx context.Context, c call) (s sweep, err error) {
 	}
 	if replicas := s.status.GetReplicas(); len(replicas) == 1 {
 		// A server that is alone may know itself only by a wildcard.
-		if host, _, _ := net.SplitHostPort(replicas[0].GetAddress()); isWildcard(host) {
+		if host, _, _ := net.SplitHostPort(replicas[0].GetAddress()); wire.IsWildcard(host) {
 			replicas[0].Address = c.settings.Servers[0]
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"capstan/cluster/agent"
 	"capstan/cmd/capstan/output"
 	"capstan/rpc/client"
 )
@@ -24,9 +23,6 @@ const (
 )
 
 func main() {
-	if len(os.Args) > 1 && os.Args[1] == agent.SuperviseArg {
-		os.Exit(agent.Supervise(os.Args[2:]))
-	}
 	if err := execute(rootCommand()); err != nil {
 		if !errors.As(err, new(loggedError)) {
 			output.Error(os.Stderr, err)
@@ -46,6 +42,7 @@ func rootCommand() *cobra.Command {
 		raftCommand(),
 		snapshotCommand(),
 		uiCommand(),
+		auditCommand(),
 		debugCommand(),
 		withOwnDaemons(devCommand()),
 		simCommand(),

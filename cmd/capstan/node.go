@@ -27,7 +27,7 @@ func nodeCommand() *cobra.Command {
 			Use: "undrain NAME", Short: "Open a drained node to new containers again",
 			Example: "capstan node undrain worker-7", Args: takes("NAME"),
 		}, nodeUndrain),
-		calling(&cobra.Command{
+		reporting(&cobra.Command{
 			Use: "remove NAME", Short: "Forget a node whose agent has gone, and run its tasks elsewhere",
 			Example: "capstan node remove worker-7", Args: takes("NAME"),
 		}, nodeRemove),

@@ -58,7 +58,7 @@ capstan pki issue user ana --groups eng,oncall --validity 90d`,
 	authorityDir, format, flags := addAuthorityFlag(cmd), addFormatFlag(cmd), cmd.Flags()
 	out := flags.String("out", "", "the `folder` to write (default ROLE-NAME)")
 	flags.StringSliceVar(&identity.Groups, "groups", nil, "the holder's groups, the primary one first")
-	hosts := flags.StringSlice("hosts", nil, "a server's further names and addresses, which only other gRPC tools need")
+	hosts := flags.StringSlice("hosts", nil, "a server's further names and addresses, which browsers and other gRPC tools need")
 	flags.Var(durationFlag(&validity, fmt.Sprintf("%.0fd", pki.DefaultValidity.Hours()/24)), "validity", "how long the certificate lasts")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		identity.Role, identity.Name = pki.Role(args[0]), args[1]

@@ -23,15 +23,15 @@ func raftCommand() *cobra.Command {
 			Use: "transfer [NAME]", Short: "Hand the leadership to a replica, by default the follower that is furthest ahead",
 			Example: "capstan raft transfer\ncapstan raft transfer server-2", Args: takes("[NAME]"),
 		}, raftTransfer),
-		calling(&cobra.Command{
+		reporting(&cobra.Command{
 			Use: "add NAME HOST:PORT", Short: "Add a server that was started with --join, or change a replica's address",
 			Example: "capstan raft add s4 10.0.0.4:7400", Args: takes("NAME", "HOST:PORT"),
 		}, raftAdd),
-		calling(&cobra.Command{
+		reporting(&cobra.Command{
 			Use: "replace NAME [HOST:PORT]", Short: "Put a server that was started with --join in the place of a dead or wiped replica",
 			Example: "capstan raft replace s2\ncapstan raft replace s2 10.0.0.9:7400", Args: takes("NAME", "[HOST:PORT]"),
 		}, raftReplace),
-		calling(&cobra.Command{
+		reporting(&cobra.Command{
 			Use: "remove NAME", Short: "Remove a replica, unless that would lose the quorum",
 			Example: "capstan raft remove s4", Args: takes("NAME"),
 		}, raftRemove),

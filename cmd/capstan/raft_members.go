@@ -31,7 +31,7 @@ func addReplica(ctx context.Context, c call, address string, replace bool) error
 		}
 		if reply.GetVoter() {
 			output.Note(os.Stderr, "%s has caught up, and votes", name)
-			return nil
+			return c.printJSON(map[string]any{"name": name, "address": address, "voter": true})
 		}
 		output.Note(os.Stderr, "%s is catching up, and has no vote yet", name)
 	}
@@ -46,7 +46,7 @@ func raftRemove(ctx context.Context, c call) error {
 		return err
 	}
 	output.Note(os.Stderr, "removed %s, which stops by itself if it is running", name)
-	return nil
+	return c.printJSON(map[string]any{"name": name, "removed": true})
 }
 
 func replicaNamed(ctx context.Context, c call, name string) (*apipb.Replica, error) {

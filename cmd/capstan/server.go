@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"net"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"capstan/cluster"
 	"capstan/rpc/pki"
+	"capstan/rpc/wire"
 )
 
 const (
@@ -59,9 +59,7 @@ capstan server --settings /etc/capstan/server.yaml --check`,
 		if options.Credentials, err = pki.Load(*credentials); err != nil {
 			return nil, err
 		}
-		if options.Name, err = replicaName(options); err != nil {
-			return nil, fmt.Errorf("%s: %w", *credentials, err)
-		}
+		options.Name = cmp.Or(options.Name, options.Credentials.Identity.Name)
 		options.Logger = logger.Named(options.Name)
 		defaultGossip(&options)
 		if err := completeConsole(); err != nil {
@@ -73,6 +71,9 @@ capstan server --settings /etc/capstan/server.yaml --check`,
 		if loadSeed(&options, *seedPath); checking && options.SeedError != nil {
 			return nil, options.SeedError
 		}
+		if _, err := options.Complete(); err != nil {
+			return nil, err
+		}
 		return func(ctx context.Context) error {
 			if !cmd.Flag("gossip-advertise").Changed && isAliasOfLoopback(ctx, options.GossipAdvertise) {
 				options.GossipAdvertise = ""
@@ -82,19 +83,6 @@ capstan server --settings /etc/capstan/server.yaml --check`,
 			return cluster.Run(ctx, options)
 		}, nil
 	})
-}
-
-// replicaName defaults the replica's name, and refuses credentials that do not fit it.
-func replicaName(options cluster.Options) (string, error) {
-	identity := options.Credentials.Identity
-	name := cmp.Or(options.Name, identity.Name)
-	switch {
-	case identity.Role != pki.Server:
-		return "", fmt.Errorf("the credentials have the role %s; make a server's with `capstan pki issue server`", identity.Role)
-	case len(options.Peers) > 0 && options.Peers[name] == "":
-		return "", fmt.Errorf("the peers %v do not include this server, %q; list every replica, itself too", slices.Sorted(maps.Keys(options.Peers)), name)
-	}
-	return name, nil
 }
 
 func loadSeed(options *cluster.Options, path string) {
@@ -135,12 +123,10 @@ func defaultGossip(options *cluster.Options) {
 	options.GossipListen = cmp.Or(options.GossipListen, net.JoinHostPort(apiHost, serverGossipPort))
 	host, port, _ := net.SplitHostPort(options.GossipListen)
 	peerHost, _, _ := net.SplitHostPort(options.Peers[options.Name])
-	if options.GossipAdvertise == "" && isWildcard(host) && !isWildcard(peerHost) {
+	if options.GossipAdvertise == "" && wire.IsWildcard(host) && !wire.IsWildcard(peerHost) {
 		options.GossipAdvertise = net.JoinHostPort(peerHost, port)
 	}
 }
-
-func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 
 // isAliasOfLoopback notices the entry in /etc/hosts by which Debian and Ubuntu give a host's own name the
 // address 127.0.1.1. Others know the name by another address, so that one must not be advertised to them.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"capstan/cluster"
 	"capstan/cmd/capstan/output"
 	"capstan/fsm"
 )
@@ -19,11 +20,10 @@ type versionInfo struct {
 	NewestFormat uint32 `json:"newest_format"`
 }
 
-// thisBuild reads what the Go tool has stamped on the binary, from the checkout's tag or commit. A replica reports the same version.
+// thisBuild reads what the Go tool has stamped on the binary, from the checkout's tag or commit.
 func thisBuild() versionInfo {
-	info := versionInfo{Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, NewestFormat: fsm.Format}
+	info := versionInfo{Version: cluster.Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH, NewestFormat: fsm.Format}
 	if build, known := debug.ReadBuildInfo(); known {
-		info.Version = build.Main.Version
 		for _, setting := range build.Settings {
 			if setting.Key == "vcs.revision" {
 				info.Commit = setting.Value

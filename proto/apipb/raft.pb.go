@@ -7,11 +7,12 @@
 package apipb
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -370,7 +371,9 @@ type LeaderView struct {
 	// When the cluster was last restored, or 0. Terms start again with each epoch.
 	Epoch int64 `protobuf:"varint,8,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Send with the first, and accept all. Only agents are told.
-	GossipKeys    [][]byte `protobuf:"bytes,9,rep,name=gossip_keys,json=gossipKeys,proto3" json:"gossip_keys,omitempty"`
+	GossipKeys [][]byte `protobuf:"bytes,9,rep,name=gossip_keys,json=gossipKeys,proto3" json:"gossip_keys,omitempty"`
+	// The next view follows within this time, even if there is no news.
+	NextMs        uint32 `protobuf:"varint,10,opt,name=next_ms,json=nextMs,proto3" json:"next_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -466,6 +469,13 @@ func (x *LeaderView) GetGossipKeys() [][]byte {
 		return x.GossipKeys
 	}
 	return nil
+}
+
+func (x *LeaderView) GetNextMs() uint32 {
+	if x != nil {
+		return x.NextMs
+	}
+	return 0
 }
 
 type VerifyRequest struct {
@@ -1997,7 +2007,7 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12/\n" +
 	"\breplicas\x18\x03 \x03(\v2\x13.capstan.v1.ReplicaR\breplicas\x12-\n" +
 	"\x12tolerated_failures\x18\x04 \x01(\rR\x11toleratedFailures\"\x14\n" +
-	"\x12WatchLeaderRequest\"\xd5\x02\n" +
+	"\x12WatchLeaderRequest\"\xee\x02\n" +
 	"\n" +
 	"LeaderView\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -2009,7 +2019,9 @@ const file_apipb_raft_proto_rawDesc = "" +
 	"\acluster\x18\a \x01(\x03R\acluster\x12\x14\n" +
 	"\x05epoch\x18\b \x01(\x03R\x05epoch\x12\x1f\n" +
 	"\vgossip_keys\x18\t \x03(\fR\n" +
-	"gossipKeys\x1a;\n" +
+	"gossipKeys\x12\x17\n" +
+	"\anext_ms\x18\n" +
+	" \x01(\rR\x06nextMs\x1a;\n" +
 	"\rReplicasEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x0f\n" +

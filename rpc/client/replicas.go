@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// silenceLimit is three missed beats of WatchLeader.
+	// silenceLimit is for the first view of WatchLeader. Later, three missed beats count.
 	silenceLimit = 3 * time.Second
 	// leaderPatience is how long a first connection to the leader is awaited, before a follower will do.
 	leaderPatience = 200 * time.Millisecond
@@ -94,7 +94,7 @@ func (c *Client) watch(r *replica) error {
 	for err == nil {
 		var view *apipb.LeaderView
 		if view, err = stream.Recv(); err == nil {
-			silence.Reset(silenceLimit)
+			silence.Reset(max(silenceLimit, 3*time.Duration(view.GetNextMs())*time.Millisecond))
 			c.update(func() { c.learn(r, view) })
 		}
 	}

@@ -92,3 +92,6 @@ func Within(parent, limit context.Context) (context.Context, func()) {
 		cancel()
 	}
 }
+
+// IsWildcard reports whether a host stands for every address of the machine.
+func IsWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }

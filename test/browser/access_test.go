@@ -106,7 +106,7 @@ func TestRights(t *testing.T) {
 		t.Errorf("the app's diagnostics are %q", why)
 	}
 
-	if trail := c.run("debug", "audit", "--action", "app.kill", "-o", "json"); !regexp.MustCompile(`"user": "ben",[^{]*"protocol": "console"`).MatchString(trail) {
+	if trail := c.run("audit", "--action", "app.kill", "-o", "json"); !regexp.MustCompile(`"user": "ben",[^{]*"protocol": "console"`).MatchString(trail) {
 		t.Errorf("the audit trail lacks the kill:\n%s", trail)
 	}
 

@@ -48,7 +48,7 @@ func TestTheAuditTrailIsWholeAcrossLeaders(t *testing.T) {
 	id := ana.detach("--name", hostile, "--env", "KEY="+secret, "sh", "-c", "sleep 600 # "+secret)
 	bob.fails(1, "app", "kill", id)
 	bob.fails(1, "node", "remove", "agent-1")
-	ana.fails(1, "debug", "audit").says("role admin")
+	ana.fails(1, "audit").says("role admin")
 
 	// One write is tried at every replica, and claims to have been recorded already.
 	credentials, err := pki.Load(s.path("user-ana"))
@@ -76,13 +76,13 @@ func TestTheAuditTrailIsWholeAcrossLeaders(t *testing.T) {
 	s.fails(1, "raft", "transfer", killed.Name)
 
 	var partial auditTrail
-	asking := s.fails(1, "debug", "audit", "-o", "json")
+	asking := s.fails(1, "audit", "-o", "json")
 	asking.says("lacks", killed.Name)
 	s.check(json.Unmarshal([]byte(asking.stdout.String()), &partial))
 	equal(s, "missing replicas", len(partial.Missing), 1)
 	s.ok("dev", "start", killed.Name)
 
-	whole := report[auditTrail](s, "debug", "audit")
+	whole := report[auditTrail](s, "audit")
 	admin := whole.Events[len(whole.Events)-1].User + " admin grpc "
 	want := []string{
 		"ana user grpc app.submit " + id + " ok", "bob user grpc app.kill " + id + " denied", "bob user grpc node.remove agent-1 denied",
@@ -96,15 +96,15 @@ func TestTheAuditTrailIsWholeAcrossLeaders(t *testing.T) {
 	equal(s, "the name", whole.Events[0].Detail["name"], hostile)
 	equal(s, "tries", whole.Events[3].Tries, 3)
 	s.contains(whole.Events[1].Result, "belongs to ana")
-	equal(s, "bob's kills", len(report[auditTrail](s, "debug", "audit", "--user", "bob", "--action", "app", "--target", id).Events), 1)
+	equal(s, "bob's kills", len(report[auditTrail](s, "audit", "--user", "bob", "--action", "app", "--target", id).Events), 1)
 
-	offline := []string{"debug", "audit"}
+	offline := []string{"audit"}
 	for _, server := range s.processes()[:3] {
 		offline = append(offline, "--data-dir", server.DataDir)
 	}
 	table := s.ok(offline...)
-	equal(s, "the table from the directories", table, s.ok("debug", "audit"))
-	if strings.Contains(table, "\x1b") || strings.Contains(s.ok("debug", "audit", "-o", "json"), secret) {
+	equal(s, "the table from the directories", table, s.ok("audit"))
+	if strings.Contains(table, "\x1b") || strings.Contains(s.ok("audit", "-o", "json"), secret) {
 		t.Errorf("the trail has an escape or a secret:\n%s", table)
 	}
 }
@@ -152,7 +152,7 @@ func TestHadoopsPortsAreAuditedAndTheirLabelsBounded(t *testing.T) {
 	equal(c.shell, "a change of queues", c.webCall(http.MethodPut, webs[2].Web+"/ws/v1/cluster/scheduler-conf?user.name=ops",
 		`{"update-queue": [{"queue-name": "root.default", "params": {"user-limit-factor": "2", "password": "`+secret+`"}}]}`), http.StatusOK)
 
-	trail := report[auditTrail](c.shell, "debug", "audit")
+	trail := report[auditTrail](c.shell, "audit")
 	want := []string{
 		"ana unproved hadoop app.submit " + id + " ok", "eve unproved hadoop app.kill " + id + " denied", "eve unproved rest app.kill " + id + " denied",
 		"ana unproved rest app.kill " + id + " denied", "ana unproved rest app.kill " + id + " ok",
@@ -163,7 +163,7 @@ func TestHadoopsPortsAreAuditedAndTheirLabelsBounded(t *testing.T) {
 	}
 	equal(c.shell, "tries", trail.Events[4].Tries, 3)
 	c.contains(trail.Events[6].Detail["set"], "root.default.user-limit-factor=2")
-	if printed := c.ok("debug", "audit", "-o", "json"); strings.Contains(printed, secret) {
+	if printed := c.ok("audit", "-o", "json"); strings.Contains(printed, secret) {
 		t.Errorf("the trail has a secret:\n%s", printed)
 	}
 

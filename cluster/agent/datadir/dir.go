@@ -140,14 +140,7 @@ func (d *Dir) save(node nodeState) error {
 	if err != nil {
 		return err
 	}
-	draft := d.join(nodeFile + ".new")
-	if err := writeSynced(draft, data); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, d.join(nodeFile)); err != nil {
-		return err
-	}
-	if err := durable.Sync(d.join(stateDir)); err != nil {
+	if err := durable.WriteData(d.join(nodeFile), data); err != nil {
 		return err
 	}
 	d.mu.Lock()

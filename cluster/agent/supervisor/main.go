@@ -13,12 +13,12 @@ import (
 // A supervisor takes over before most other packages have been initialised, which would be a third of a short task's cost.
 func init() {
 	if len(os.Args) > 1 && os.Args[1] == Arg {
-		os.Exit(Main(os.Args[2:]))
+		os.Exit(run(os.Args[2:]))
 	}
 }
 
-// Main is the supervisor process. It takes the arguments after Arg, and returns the exit code.
-func Main(args []string) int {
+// run is the supervisor process. It takes the arguments after Arg, and returns the exit code.
+func run(args []string) int {
 	if len(args) != 1 || !isFIFO(aliveFD) || !isFIFO(stopFD) {
 		fmt.Fprintln(os.Stderr, Arg, "is only for the agent's own use")
 		return 2

@@ -27,7 +27,7 @@ func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "audit", Short: "Show who submitted, killed or changed what",
 		Long:    "Merge the audit trails of all replicas. It needs an admin's certificate but no quorum, and exits 1 if a replica's part is missing.",
-		Example: "capstan debug audit --since 1h --action app.kill\ncapstan debug audit --data-dir /var/lib/capstan", Args: takes(),
+		Example: "capstan audit --since 1h --action app.kill\ncapstan audit --data-dir /var/lib/capstan", Args: takes(),
 	}
 	query := auditQuery{format: addFormatFlag(cmd)}
 	cmd.Flags().Var(durationFlag(&query.since, "24h"), "since", "how far back to go")
