@@ -92,7 +92,7 @@ func (r *replica) runSpell(ctx context.Context) error {
 		return err
 	}
 	passed := time.Now()
-	draft := r.fsm.Clone()
+	draft := r.fsm.Draft()
 	copied := time.Now()
 	if draft.State.Founded == 0 && r.SeedError != nil {
 		r.halt(r.SeedError)
@@ -203,11 +203,11 @@ func (r *replica) View() *apipb.LeaderView {
 	if view.Epoch = r.fsm.Epoch(); r.pending() {
 		view.Cluster, view.Epoch = 0, 0
 	}
-	for _, m := range r.members() {
-		view.Replicas[m.name] = m.hostPort
-	}
 	r.routing.mu.Lock()
 	defer r.routing.mu.Unlock()
+	for _, m := range r.routing.members {
+		view.Replicas[m.name] = m.hostPort
+	}
 	view.Term, view.Leader = r.routing.term, store.NameOf(r.routing.leader)
 	return view
 }

@@ -150,6 +150,7 @@ func (r *replica) start(parts *closers) (err error) {
 	r.serveConsole(console, workers.Go)
 	workers.Go(r.followRaft)
 	workers.Go(r.lead)
+	workers.Go(r.anticipate)
 	workers.Go(r.meetPeers)
 	workers.Go(r.succeed)
 	workers.Go(r.compareStates)

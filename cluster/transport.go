@@ -28,6 +28,8 @@ type transport struct {
 	inbox  chan raft.RPC
 	// muted keeps a leader from being heard, so that the others elect another.
 	muted atomic.Bool
+	// heard is when the last heartbeat came.
+	heard atomic.Pointer[time.Time]
 	// heardCommit is the newest entry that a leader has said to be committed.
 	heardCommit atomic.Uint64
 	followers   followers
@@ -81,6 +83,7 @@ func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // takeHeartbeat answers for a follower whose main loop may be waiting for the disk, which would cost
 // the leader its lease. The answer keeps a leader in office and nothing else, since reads wait for a commit.
 func (t *transport) takeHeartbeat(call raft.RPC) {
+	t.heard.Store(new(time.Now()))
 	r, term := t.raft.Load(), call.Command.(*raft.AppendEntriesRequest).Term
 	if r == nil || r.State() != raft.Follower || r.CurrentTerm() != term {
 		t.deliver(call)

@@ -81,3 +81,32 @@ func TestARefusalInAHeldBatchEndsTheSpellWithTheNext(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestADraftFromASpareIsTheCommittedImage(t *testing.T) {
+	var used int
+	for seed := range uint64(25) {
+		f := newFSM(t)
+		draft := func() *Image {
+			if f.spare != nil && len(f.spare.since) > 0 {
+				used++
+			}
+			return f.Draft()
+		}
+		history(t, seed, 120, draft, func(log *raft.Log, draft *Image) {
+			if apply(t, f, log); digest(f) != must(draft.Digest()) {
+				t.Fatalf("seed %d: the draft differs after entry %d", seed, log.Index)
+			}
+			switch log.Index % 20 {
+			case 1:
+				f.Anticipate()
+			case 15:
+				if err := restore(f, save(f)()); err != nil || f.spare != nil {
+					t.Fatalf("a restore gave %v, and left the spare %v", err, f.spare)
+				}
+			}
+		})
+	}
+	if used < 20 {
+		t.Errorf("only %d drafts came from a spare", used)
+	}
+}

@@ -38,6 +38,7 @@ type FSM struct {
 	broken      error
 	checkpoints []*checkpoint
 	frozen      *freeze
+	spare       *spare
 	// refusal is kept for the next answer if its batch was held.
 	refusal error
 	// advanced, if anyone waits for it, is closed when index rises.
@@ -66,6 +67,7 @@ func (f *FSM) Apply(entry *raft.Log) any {
 		f.advance(entry.Index)
 		return err
 	}
+	f.keepForSpare(batch)
 	if z := f.frozen; z != nil && f.mayHold(batch) {
 		z.held = append(z.held, heldBatch{batch, entry.Index})
 		return nil
@@ -135,7 +137,7 @@ func (f *FSM) Restore(source io.ReadCloser) error {
 	if f.thaw(); index != 0 && index == f.Index() {
 		f.logger.Warn("was sent a snapshot of the state that it already has; if this repeats, the leader's next snapshot should end it", "index", index)
 	}
-	f.image = image
+	f.image, f.spare = image, nil
 	f.advance(index)
 	return nil
 }

@@ -44,7 +44,8 @@ func (r raftService) WatchLeader(_ *apipb.WatchLeaderRequest, stream grpc.Server
 				view.NextMs = uint32(standbyInterval.Milliseconds())
 			}
 		}
-		if isDue(view, told) {
+		// That the leader has gone is of no use to agents, and telling thousands would hold up the election.
+		if isDue(view, told) && (c.Role != pki.Agent || view.GetLeader() != "" || isLate(view, told)) {
 			if err := stream.Send(view); err != nil {
 				return err
 			}
@@ -59,9 +60,13 @@ func (r raftService) WatchLeader(_ *apipb.WatchLeaderRequest, stream grpc.Server
 	}
 }
 
+func isLate(view, told *apipb.LeaderView) bool {
+	return view.GetNow()+viewInterval.Milliseconds() > told.GetNow()+int64(told.GetNextMs())
+}
+
 // isDue reports whether a view has news, or the last one's time is about to run out.
 func isDue(view, told *apipb.LeaderView) bool {
-	return view.GetNow()+viewInterval.Milliseconds() > told.GetNow()+int64(told.GetNextMs()) ||
+	return isLate(view, told) ||
 		view.GetTerm() != told.GetTerm() || view.GetLeader() != told.GetLeader() || view.GetNextMs() != told.GetNextMs() ||
 		view.GetCluster() != told.GetCluster() || view.GetEpoch() != told.GetEpoch() ||
 		!maps.Equal(view.GetReplicas(), told.GetReplicas()) || !slices.EqualFunc(view.GetGossipKeys(), told.GetGossipKeys(), bytes.Equal)

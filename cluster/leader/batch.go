@@ -2,6 +2,7 @@ package leader
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +19,8 @@ const (
 	batchBytes   = 1 << 20
 	// inFlight batches keep the disk and the network busy. More would only make each smaller.
 	inFlight = 2
+	// parcelsPerTurn keeps the senders to thousands of agents from all being ready at once, ahead of Raft's heartbeats.
+	parcelsPerTurn = 16
 	// callerBacklog is how many batches callers may add when the threads have already paused.
 	callerBacklog = 16
 )
@@ -130,8 +133,10 @@ func (l *Leader) finish(b *batch) {
 		return
 	}
 	b.index = b.future.Index()
-	for _, p := range b.parcels {
-		p.deliver(b.index)
+	for i, p := range b.parcels {
+		if p.deliver(b.index); i%parcelsPerTurn == parcelsPerTurn-1 {
+			runtime.Gosched()
+		}
 	}
 	close(b.committed)
 	l.backlog.Add(-1)

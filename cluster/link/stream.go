@@ -45,11 +45,12 @@ func newStream(l *Link) *stream {
 func (s *stream) run(linkCtx context.Context) error {
 	ctx, cancel := context.WithCancel(linkCtx)
 	defer cancel()
+	// First, since Attach waits out an election.
+	sender := newSender(s)
 	var err error
 	if s.call, err = s.client.Attach(ctx); err != nil {
 		return err
 	}
-	sender := newSender(s)
 	sendErr := make(chan error, 1)
 	go func() {
 		err := sender.run(ctx)

@@ -21,7 +21,9 @@ const (
 	silenceLimit = 3 * time.Second
 	// leaderPatience is how long a first connection to the leader is awaited, before a follower will do.
 	leaderPatience = 200 * time.Millisecond
-	rewatchPause   = 50 * time.Millisecond
+	// electionPatience is how long calls wait here when their leader has gone, rather than crowd the replicas that are electing the next.
+	electionPatience = time.Second
+	rewatchPause     = 50 * time.Millisecond
 )
 
 var (
@@ -41,8 +43,8 @@ type replica struct {
 	clock, heard time.Time
 	// err is why it is not answering.
 	err error
-	// awaited is true while its first connection is given time.
-	awaited bool
+	// awaited is true while its first connection is given time, and mourned while its successor is.
+	awaited, mourned bool
 }
 
 // target is the replica that calls go to. Its context ends when they should go elsewhere.
@@ -76,7 +78,13 @@ func (c *Client) add(address string) error {
 		defer time.AfterFunc(leaderPatience, func() { c.update(func() { r.awaited = false }) }).Stop()
 		for c.ctx.Err() == nil {
 			err := c.watch(r)
-			c.update(func() { r.view, r.err, r.awaited = nil, err, false })
+			c.update(func() {
+				if r.view != nil && r.view.GetLeader() == r.view.GetName() && !errors.Is(err, errSilent) {
+					r.mourned = true
+					time.AfterFunc(electionPatience, func() { c.update(func() { r.mourned = false }) })
+				}
+				r.view, r.err, r.awaited = nil, err, false
+			})
 			wire.Pause(c.ctx, rewatchPause)
 		}
 		_ = conn.Close() // Fails only if it is closed already.
@@ -105,7 +113,7 @@ func (c *Client) watch(r *replica) error {
 }
 
 func (c *Client) learn(r *replica, view *apipb.LeaderView) {
-	r.view, r.err, r.awaited = view, nil, false
+	r.view, r.err, r.awaited, r.mourned = view, nil, false, false
 	r.clock, r.heard = time.UnixMilli(view.GetNow()), time.Now()
 	for _, name := range slices.Sorted(maps.Keys(view.GetReplicas())) {
 		if name != view.GetName() {
@@ -175,11 +183,13 @@ func (r *replica) rank() uint64 {
 	}
 }
 
-// awaitsLeaderOf reports whether a first connection is still awaited: to the replica's leader or, if it knows none, to any other.
+// awaitsLeaderOf reports whether calls should still wait for news: of the replica's leader or, if it knows none, of any other.
 func (c *Client) awaitsLeaderOf(r *replica) bool {
 	address := r.view.GetReplicas()[r.view.GetLeader()]
 	return r.view.GetLeader() != r.view.GetName() &&
-		slices.ContainsFunc(c.replicas, func(other *replica) bool { return other.awaited && (address == "" || other.address == address) })
+		slices.ContainsFunc(c.replicas, func(other *replica) bool {
+			return (other.awaited || other.mourned) && (address == "" || other.address == address)
+		})
 }
 
 func (c *Client) awaitTarget(ctx context.Context) (*target, error) {
