@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [deploy, hadoop, hosts, monitoring]
+  build-tags: [deploy, hadoop, hosts, manual, monitoring]
 
 linters:
   default: standard

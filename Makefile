@@ -36,7 +36,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 darwin/amd64
 # Go stamps the version, from the clone's tag or commit.
 BUILD := CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=auto
 
-.PHONY: build demo test test-hosts test-browser test-monitoring test-deploy test-hadoop fuzz lint generate bench install dist
+.PHONY: build demo test test-hosts test-manual test-browser test-monitoring test-deploy test-hadoop fuzz lint generate bench install dist
 
 build:
 	$(BUILD) -o capstan ./cmd/capstan
@@ -50,6 +50,10 @@ test:
 # This needs root, iproute2 and nftables.
 test-hosts:
 	$(GO) test -tags hosts -count=1 ./test/hosts
+
+# This needs bash, curl and jq.
+test-manual:
+	$(GO) test $(RACE) -tags manual -count=1 -run TestTheCommandsOfTheManualWork ./test/e2e
 
 # This needs Chromium.
 test-browser:

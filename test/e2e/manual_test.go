@@ -69,7 +69,10 @@ curl -fsH 'Content-Type: application/json' -d "{\"application-id\": \"$id\", \"u
 		local: []string{"http://rm1:8088", firstWebURL},
 		shows: []string{"KILLED"},
 	},
-	"docs/api.md": {cluster: []string{"--agents", "1"}, shows: []string{"FINISHED"}},
+	"docs/console.md":    {cluster: []string{"--agents", "0"}, shows: []string{"/#code="}},
+	"docs/monitoring.md": {cluster: []string{"--agents", "0"}, local: []string{"--profile 5s", "--profile 1s"}},
+	"docs/deployment.md": {elsewhere: map[string]string{"": "make test-deploy"}},
+	"docs/api.md":        {cluster: []string{"--agents", "1"}, shows: []string{"FINISHED"}},
 	"docs/runbook.md": {
 		cluster:   []string{"--agents", "0"},
 		before:    map[string]string{"capstan pki issue": "capstan pki init"},
@@ -90,7 +93,7 @@ var fileHeading = regexp.MustCompile(`\A# (\S+\.yaml)\n`)
 
 // scriptOf also writes the files that the page shows.
 func (r reading) scriptOf(s shell, page manual.Page) (script string) {
-	met := 0
+	met := map[string]bool{}
 	for _, block := range page.Blocks() {
 		if name := fileHeading.FindStringSubmatch(block.Text); name != nil {
 			s.write(name[1], block.Text)
@@ -100,17 +103,17 @@ func (r reading) scriptOf(s shell, page manual.Page) (script string) {
 		text := strings.TrimLeft(block.Script(), " ")
 		for start, command := range r.before {
 			if strings.HasPrefix(text, start) {
-				script, met = script+command+"\n", met+1
+				script, met["before "+start] = script+command+"\n", true
 			}
 		}
 		for start := range r.elsewhere {
 			if strings.HasPrefix(text, start) {
-				text, met = "", met+1
+				text, met[start] = "", true
 			}
 		}
 		script += strings.NewReplacer(r.local...).Replace(text)
 	}
-	equal(s, "blocks that the reading names and the page has", met, len(r.before)+len(r.elsewhere))
+	equal(s, "blocks that the reading names and the page has", len(met), len(r.before)+len(r.elsewhere))
 	return script
 }
 

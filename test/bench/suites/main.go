@@ -49,7 +49,7 @@ func run(ctx context.Context) (err error) {
 	pflag.BoolVar(&s.alone, "alone", false, "time only Capstan, as when profiling it")
 	pflag.IntVar(&s.rounds, "rounds", 3, "how often each side is timed; the median counts")
 	pflag.StringSliceVar(&s.cases, "case", nil, "run only these cases")
-	pflag.StringVar(&s.trace, "trace", "../shared/traces/alibaba", "the `folder` of Alibaba's trace")
+	pflag.StringVar(&s.trace, "trace", "../shared/traces/alibaba", "the `folder` of Alibaba's trace, which is not part of the project")
 	pflag.Parse()
 	if s.suite = pflag.Arg(0); suites[s.suite] == nil || pflag.NArg() != 1 || s.rounds < 1 {
 		return fmt.Errorf("usage: test/bench/run SUITE [--quick], where SUITE is one of %v", slices.Sorted(maps.Keys(suites)))
