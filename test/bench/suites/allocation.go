@@ -68,7 +68,7 @@ func replicatedSuite(ctx context.Context, s *session) error {
 		with := func(mode string, nodesPerStream int) *side {
 			return rateOf("capstan", mode, p, func(p *plan.Plan) (plan.Result, error) { return s.runReplicated(ctx, p, nodesPerStream) })
 		}
-		// With the 5,000 nodes of the others, two cores are too busy with connections to keep a leader.
+		// Two cores cannot play the thousands of hosts of the others.
 		if p.Name == "small" {
 			return []*side{with("", sharedStream), with("-own-connections", 1)}
 		}

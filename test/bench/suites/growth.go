@@ -32,6 +32,14 @@ type growth struct {
 }
 
 func growthSuite(ctx context.Context, s *session) error {
+	if s.wants("connections") {
+		if err := s.connectionCost(ctx); err != nil {
+			return err
+		}
+	}
+	if !s.wants("large") {
+		return nil
+	}
 	empty, err := s.grow(ctx, grownPlan(10, 100), s.killLeaders)
 	if err != nil {
 		return err

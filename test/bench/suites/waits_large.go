@@ -40,7 +40,7 @@ func (s *session) waitsOnALargeCluster(ctx context.Context) error {
 		if err := plan.Await(ctx, "the cluster to fill", func() (bool, error) { held, err := c.containers(ctx); return held == room, err }); err != nil {
 			return err
 		}
-		return cmp.Or(s.rest(ctx, c), s.time(5, reads...), s.changes(ctx, c, p))
+		return cmp.Or(s.rest(ctx, c, "full-cluster"), s.time(5, reads...), s.changes(ctx, c, p))
 	})
 }
 
@@ -113,8 +113,8 @@ func (s *session) changes(ctx context.Context, c *servers, p *plan.Plan) error {
 		}})
 }
 
-// rest measures what a full cluster does while millions of tasks wait.
-func (s *session) rest(ctx context.Context, c *servers) error {
+// rest measures what a cluster does while nothing can be placed.
+func (s *session) rest(ctx context.Context, c *servers, name string) error {
 	const window = 10 * time.Second
 	wire.Pause(ctx, 3*time.Second)
 	before, err := c.leader(ctx)
@@ -123,8 +123,8 @@ func (s *session) rest(ctx context.Context, c *servers) error {
 	ended, gone := cpuOf(c.process(before.GetName()).PID)
 	after, lost := c.leader(ctx)
 	return cmp.Or(err, unread, gone, lost,
-		s.printAlone("full-cluster", "leader_cpu_percent", 100*float64(ended-began)/float64(window)),
-		s.printAlone("full-cluster", "log_entries", float64(after.GetLastIndex()-before.GetLastIndex())))
+		s.printAlone(name, "leader_cpu_percent", 100*float64(ended-began)/float64(window)),
+		s.printAlone(name, "log_entries", float64(after.GetLastIndex()-before.GetLastIndex())))
 }
 
 // cpuOf reads utime and stime, which Linux gives in hundredths of a second.
