@@ -13,10 +13,10 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"capstan/cluster/durable"
 	"capstan/cluster/store"
 	"capstan/fsm"
 	"capstan/proto/logpb"
+	"capstan/rpc/durable"
 	"capstan/rpc/hadoop"
 	"capstan/rpc/pki"
 	"capstan/scheduler"

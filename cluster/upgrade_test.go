@@ -10,12 +10,12 @@ import (
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/proto"
 
-	"capstan/cluster/durable"
 	"capstan/cluster/store"
 	"capstan/fsm"
 	"capstan/proto/apipb"
 	"capstan/proto/logpb"
 	"capstan/proto/modelpb"
+	"capstan/rpc/durable"
 	"capstan/rpc/pki"
 	"capstan/scheduler/schedulertest"
 )

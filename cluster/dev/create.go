@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"capstan/cluster/durable"
+	"capstan/rpc/durable"
 	"capstan/rpc/pki"
 	"capstan/scheduler/config"
 )

@@ -1,41 +1,10 @@
-// Package durable puts files on the disk so that they survive a power cut.
+// Package durable gives the agent's data directory the synced writes of rpc/durable.
 package durable
 
-import (
-	"errors"
-	"os"
-	"path/filepath"
-)
+import "capstan/rpc/durable"
 
-// WriteFile makes a private file appear whole and durable, or not at all.
-func WriteFile(path string, write func(*os.File) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	return Sync(filepath.Dir(path))
-}
-
-// WriteData is WriteFile for bytes at hand.
-func WriteData(path string, data []byte) error {
-	return WriteFile(path, func(file *os.File) error {
-		_, err := file.Write(data)
-		return err
-	})
-}
+// WriteData makes a private file appear whole and durable, or not at all.
+func WriteData(path string, data []byte) error { return durable.WriteData(path, data) }
 
 // Sync makes durable a file, or the names in a directory.
-func Sync(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
+func Sync(path string) error { return durable.Sync(path) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"capstan/cluster/durable"
+	"capstan/rpc/durable"
 )
 
 var errInterrupted = errors.New("a restore was interrupted; run `capstan snapshot restore` again, or after `raft recover` with the backup in this directory")

@@ -20,7 +20,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
-	"capstan/cluster/durable"
+	"capstan/rpc/durable"
 )
 
 const (

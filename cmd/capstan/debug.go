@@ -23,10 +23,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"capstan/cluster/diagnostics"
-	"capstan/cluster/durable"
 	"capstan/cmd/capstan/output"
 	"capstan/proto/apipb"
 	"capstan/rpc"
+	"capstan/rpc/durable"
 )
 
 // bundleFolder is what the archive unpacks into.

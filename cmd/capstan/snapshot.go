@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"capstan/cluster"
-	"capstan/cluster/durable"
 	"capstan/cmd/capstan/output"
 	"capstan/fsm"
+	"capstan/rpc/durable"
 )
 
 func snapshotCommand() *cobra.Command {

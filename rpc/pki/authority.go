@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"capstan/rpc/durable"
 )
 
 // DefaultValidity is how long a certificate lasts unless its issuer says otherwise.
@@ -72,7 +74,7 @@ func (a *Authority) Save(dir string) error {
 			return fmt.Errorf("%w: found %s; use it, or choose another folder", ErrExists, filepath.Join(dir, f.name))
 		}
 	}
-	err = writeFiles(dir, files, os.Link)
+	err = writeFiles(dir, files, durable.CreateFile)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%w: %w", ErrExists, err)
 	}

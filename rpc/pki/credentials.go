@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"capstan/rpc/durable"
 )
 
 // Credentials are what one identity needs to talk to a cluster. They are safe for concurrent use.
@@ -65,7 +67,7 @@ func (c *Credentials) Save(dir string) error {
 		{authorityCertFile, encodeCertificates(held.trusted...), public},
 		{keyFile, keyPEM, secret},
 		{certFile, encodeCertificates(held.cert), public},
-	}, os.Rename)
+	}, durable.WriteFile)
 }
 
 // Load reads and checks what Save wrote. A missing file gives an error that wraps fs.ErrNotExist.

@@ -33,31 +33,23 @@ type file struct {
 	mode fs.FileMode
 }
 
-// writeFiles makes each file appear whole or not at all. With os.Rename as
-// publish it replaces what is there; with os.Link it fails instead.
-func writeFiles(dir string, files []file, publish func(from, to string) error) error {
+// writeFiles takes durable.WriteFile or durable.CreateFile. Each file is on the disk before the next is begun.
+func writeFiles(dir string, files []file, publish func(string, func(*os.File) error) error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("make a folder for credentials: %w", err)
 	}
 	for _, f := range files {
-		if err := writeFile(dir, f, publish); err != nil {
-			return fmt.Errorf("write %s: %w", filepath.Join(dir, f.name), err)
+		path := filepath.Join(dir, f.name)
+		if err := publish(path, f.write); err != nil {
+			return fmt.Errorf("write %s: %w", path, err)
 		}
 	}
 	return nil
 }
 
-func writeFile(dir string, f file, publish func(from, to string) error) error {
-	temp, err := os.CreateTemp(dir, "."+f.name+".*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temp.Name()) }()
-	_, err = temp.Write(f.data)
-	if err := errors.Join(err, temp.Chmod(f.mode), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return publish(temp.Name(), filepath.Join(dir, f.name))
+func (f file) write(draft *os.File) error {
+	_, err := draft.Write(f.data)
+	return errors.Join(err, draft.Chmod(f.mode))
 }
 
 func encodeCertificates(certs ...*x509.Certificate) (text []byte) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"capstan/rpc/durable"
 )
 
 // A Step of replacing an authority. Every holder must have the result of one before the next is taken.
@@ -49,13 +51,16 @@ func Rotate(dir string, step Step) error {
 		if err != nil {
 			return err
 		}
-		return writeFiles(dir, []file{{nextKeyFile, keyPEM, secret}, {authorityCertFile, encodeCertificates(a.cert, next.cert), public}}, os.Rename)
+		return writeFiles(dir, []file{{nextKeyFile, keyPEM, secret}, {authorityCertFile, encodeCertificates(a.cert, next.cert), public}}, durable.WriteFile)
 	case Switch:
 		if _, _, _, err := readPair(dir, authorityCertFile, nextKeyFile); err != nil {
 			return err
 		}
-		return os.Rename(filepath.Join(dir, nextKeyFile), filepath.Join(dir, authorityKeyFile))
+		if err := os.Rename(filepath.Join(dir, nextKeyFile), filepath.Join(dir, authorityKeyFile)); err != nil {
+			return err
+		}
+		return durable.Sync(dir)
 	default:
-		return writeFiles(dir, []file{{authorityCertFile, encodeCertificates(a.cert), public}}, os.Rename)
+		return writeFiles(dir, []file{{authorityCertFile, encodeCertificates(a.cert), public}}, durable.WriteFile)
 	}
 }
