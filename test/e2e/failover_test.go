@@ -111,7 +111,9 @@ func testDrain(s shell) {
 	s.eventually(host+" to be skipped", func() bool {
 		return slices.ContainsFunc(s.nodes(), func(n node) bool { return n.Name == host && !n.Schedulable })
 	})
-	s.ok("node", "remove", host)
+	removal := report[map[string]any](s, "node", "remove", host)
+	equal(s, "the node's name", removal["name"], any(host))
+	equal(s, "removed", removal["removed"], any(true))
 	equal(s, "nodes", len(s.nodes()), 1)
 	s.ok("app", "status", id)
 	s.ok("dev", "up")

@@ -31,7 +31,11 @@ func TestChangingTheReplicas(t *testing.T) {
 
 	second, third := serve(1, "--join"), serve(2, "--join")
 	second.awaitNote("waiting to be added")
-	s.ok("raft", "add", "s1", addresses[1])
+	type change struct {
+		Name, Address  string
+		Voter, Removed bool
+	}
+	equal(s, "added", report[change](s, "raft", "add", "s1", addresses[1]), change{Name: "s1", Address: addresses[1], Voter: true})
 	s.ok("raft", "add", "s2", addresses[2])
 	s.eventually("three healthy voters", func() bool { return report[raftStatus](s, "raft", "status").ToleratedFailures == 1 })
 	s.fails(1, "raft", "remove", "s9").says("no replica named")
@@ -40,10 +44,10 @@ func TestChangingTheReplicas(t *testing.T) {
 	third.signal(syscall.SIGTERM).exits(0)
 	s.check(os.RemoveAll(s.path("s2")))
 	third = serve(2, "--join")
-	s.ok("raft", "replace", "s2")
+	equal(s, "replaced", report[change](s, "raft", "replace", "s2"), change{Name: "s2", Address: addresses[2], Voter: true})
 	s.ok("raft", "verify")
 
-	s.ok("raft", "remove", "s0")
+	equal(s, "removed", report[change](s, "raft", "remove", "s0"), change{Name: "s0", Removed: true})
 	s.contains(first.exits(1).stderr.String(), "has been removed")
 	for _, log := range []string{s.ok("raft", "log", "--from", "1", "--count", "999"), s.ok("raft", "log", "--count", "999", "--data-dir", "s0")} {
 		s.contains(log, "TOKEN=(hidden)", `"echo"`, "Nonvoter s2/")
