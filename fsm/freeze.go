@@ -75,11 +75,11 @@ func (f *FSM) Clone() *Image { return f.startCopy().image() }
 
 func (f *FSM) startCopy() *freeze {
 	f.mu.Lock()
-	if earlier := f.frozen; earlier != nil {
-		// Waiting with the mutex would hold up Apply.
+	// Waiting with the mutex would hold up Apply, and another caller may have begun the next copy meanwhile.
+	for awaited := (*freeze)(nil); f.frozen != nil && f.frozen != awaited; f.mu.Lock() {
+		awaited = f.frozen
 		f.mu.Unlock()
-		<-earlier.done
-		f.mu.Lock()
+		<-awaited.done
 	}
 	defer f.mu.Unlock()
 	return f.freeze()

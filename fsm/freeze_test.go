@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"testing"
+	"testing/synctest"
 
 	"github.com/hashicorp/raft"
 
@@ -50,6 +51,34 @@ func TestBatchesAreAnsweredWhileACopyIsMadeAndStayOutOfIt(t *testing.T) {
 	if held < 500 {
 		t.Errorf("only %d batches came during a copy", held)
 	}
+}
+
+func TestCopiesThatWaitTheirTurnHoldUpNoBatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const copies = 4
+		f, gate := newFSM(t), make(chan struct{})
+		defer close(gate)
+		apply(t, f, entry(1, 1, &logpb.Batch{Format: Format, Term: 1}))
+		f.copyOf = func(im *Image) *Image {
+			<-gate
+			return im.Clone()
+		}
+		for range copies {
+			go f.Clone()
+			synctest.Wait()
+		}
+		for done := range uint64(copies) {
+			if synctest.Wait(); !f.mu.TryLock() {
+				t.Fatalf("after %d copies, one waits with the mutex", done)
+			}
+			f.mu.Unlock()
+			apply(t, f, entry(done+2, 1, &logpb.Batch{Format: Format, Term: 1, Predecessor: done + 1}))
+			gate <- struct{}{}
+		}
+		if synctest.Wait(); f.Index() != copies+1 {
+			t.Errorf("it got as far as entry %d", f.Index())
+		}
+	})
 }
 
 func TestARevocationHoldsAsSoonAsItIsAnswered(t *testing.T) {
