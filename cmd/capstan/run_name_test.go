@@ -1,0 +1,13 @@
+package main
+
+import "testing"
+
+func TestADefaultNameHoldsNoArgumentOrValue(t *testing.T) {
+	for program, want := range map[string]string{
+		"./bin/train.py": "train.py", "mysql --password=secret": "mysql", " /bin/curl\thttps://host/secret": "curl", "TOKEN=a/secret": "TOKEN",
+	} {
+		if got := defaultName(program); got != want {
+			t.Errorf("%q is named %q, want %q", program, got, want)
+		}
+	}
+}
