@@ -55,9 +55,6 @@ func (r *replica) bindConsole(parts *closers) (*consolePort, error) {
 	if r.console = port; r.Console.Listen == "" {
 		return port, nil
 	}
-	if _, err := r.consoleCertificate(nil); err != nil {
-		return nil, fmt.Errorf("cannot load the console's certificate from %s and %s: %w", r.Console.CertFile, r.Console.KeyFile, err)
-	}
 	listener, err := listen("the console", r.Console.Listen)
 	if r.Console.Optional && errors.Is(err, syscall.EADDRINUSE) {
 		r.Logger.Warn("this replica has no console, as its usual port is taken; set --console-listen", "address", r.Console.Listen)
@@ -79,10 +76,17 @@ func (r *replica) consoleCertificate(*tls.ClientHelloInfo) (*tls.Certificate, er
 	if r.Console.CertFile == "" {
 		return &r.Credentials.ServerTLS().Certificates[0], nil
 	}
-	cert, certErr := readText(r.Console.CertFile)
-	key, keyErr := readText(r.Console.KeyFile)
+	return r.Console.loadCertificate()
+}
+
+func (o ConsoleOptions) loadCertificate() (*tls.Certificate, error) {
+	cert, certErr := readText(o.CertFile)
+	key, keyErr := readText(o.KeyFile)
 	pair, err := tls.X509KeyPair(cert, key)
-	return &pair, cmp.Or(certErr, keyErr, err)
+	if err = cmp.Or(certErr, keyErr, err); err != nil {
+		return nil, fmt.Errorf("cannot load the console's certificate from %s and %s: %w", o.CertFile, o.KeyFile, err)
+	}
+	return &pair, nil
 }
 
 // readText heeds a byte order mark, behind which PEM would miss the first block.

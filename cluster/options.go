@@ -114,6 +114,11 @@ func (o Options) Complete() (Options, error) {
 		}
 		seen[address] = name
 	}
+	if o.Console.Listen != "" && o.Console.CertFile != "" {
+		if _, err := o.Console.loadCertificate(); err != nil {
+			return o, err
+		}
+	}
 	if o.SeedError == nil {
 		_, _, o.SeedError = config.Parse(o.Seed)
 	}
