@@ -143,9 +143,10 @@ func (b *bundle) addCluster(ctx context.Context, c call, raft *apipb.StatusRespo
 
 func (b *bundle) pack(w io.Writer) error {
 	packer := gzip.NewWriter(w)
-	archive := tar.NewWriter(packer)
+	// The writer would round to the nearest second, and tar warns of each time that is still to come.
+	archive, now := tar.NewWriter(packer), time.Now().Truncate(time.Second)
 	for _, name := range slices.Sorted(maps.Keys(b.files)) {
-		if err := archive.WriteHeader(&tar.Header{Name: path.Join(bundleFolder, name), Mode: 0o600, Size: int64(b.files[name].Len()), ModTime: time.Now()}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{Name: path.Join(bundleFolder, name), Mode: 0o600, Size: int64(b.files[name].Len()), ModTime: now}); err != nil {
 			return err
 		}
 		if _, err := archive.Write(b.files[name].Bytes()); err != nil {
