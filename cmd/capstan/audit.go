@@ -32,7 +32,7 @@ func auditCommand() *cobra.Command {
 	query := auditQuery{format: addFormatFlag(cmd)}
 	cmd.Flags().Var(durationFlag(&query.since, "24h"), "since", "how far back to go")
 	cmd.Flags().Var(textFlag(&query.user), "user", "only the calls of this user")
-	cmd.Flags().Var(textFlag(&query.action), "action", "only the actions that start so, such as app or config.apply")
+	cmd.Flags().Var(textFlag(&query.action), "action", "only the actions of which a part starts so, such as app, kill or config.apply")
 	cmd.Flags().Var(textFlag(&query.target), "target", "only the calls about this app, node, replica or holder")
 	dirs := cmd.Flags().StringArray("data-dir", nil, "read this `directory` of a server, and call no cluster; can be repeated")
 	live := calling(cmd, query.ask).RunE
@@ -79,7 +79,7 @@ func (q *auditQuery) print(trail *audit.Merger, missing []string) error {
 			if until, _ := time.Parse(time.RFC3339Nano, r.Detail["until"]); until.After(trail.Since) {
 				dropped[r.Replica+" has dropped its journal of "+r.Target] = until.Local().Format(time.DateTime)
 			}
-		} else if (q.user == "" || r.User == q.user) && strings.HasPrefix(r.Name, q.action) && (q.target == "" || slices.Contains(strings.Split(r.Target, ","), q.target)) {
+		} else if (q.user == "" || r.User == q.user) && strings.Contains("."+r.Name, "."+q.action) && (q.target == "" || slices.Contains(strings.Split(r.Target, ","), q.target)) {
 			records = append(records, r)
 		}
 	}

@@ -97,6 +97,7 @@ func TestTheAuditTrailIsWholeAcrossLeaders(t *testing.T) {
 	equal(s, "tries", whole.Events[3].Tries, 3)
 	s.contains(whole.Events[1].Result, "belongs to ana")
 	equal(s, "bob's kills", len(report[auditTrail](s, "audit", "--user", "bob", "--action", "app", "--target", id).Events), 1)
+	equal(s, "kills", len(report[auditTrail](s, "audit", "--action", "kill").Events), 2)
 
 	offline := []string{"audit"}
 	for _, server := range s.processes()[:3] {
