@@ -73,6 +73,7 @@ func TestPages(t *testing.T) {
 		b.visit("#/apps/" + capped)
 		b.sees("#why", c.field("reason", "app", "why", capped), "root.research")
 		b.sees(card("Containers"), "pending 4 × 2 GiB, 1 vcore")
+		b.until(`getComputedStyle(document.querySelector(".track .info")).opacity < 0.5`)
 		b.shoot("app")
 		b.click("a[href$=held]")
 		b.sees("thead", "Size")

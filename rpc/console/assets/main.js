@@ -1,6 +1,6 @@
 // Signs in, and then keeps the pulse and the present page fresh.
 
-import { asCallError, call, callAt, learn, now, sleep, token, tokenKey } from "./api.js";
+import { asCallError, call, callAt, learn, leave, now, sleep, source, token, tokenKey } from "./api.js";
 import { dialog, show } from "./dialog.js";
 import { byId, h, patch, visible } from "./dom.js";
 import { applyTheme, listenToKeys, sections } from "./keys.js";
@@ -133,7 +133,10 @@ async function keepPulse(session) {
     } catch (thrown) {
       const { status, message } = asCallError(thrown);
       if (status === 401) return token.get() ? end(message) : undefined;
-      offline = status === 0;
+      // A replica that answers only with errors is no better than one that is silent.
+      if (status !== 0) leave(source());
+      offline = status === 0 || now() - (pulse?.at ?? 0) > overdueMs;
+      if (!pulse) patch(byId("page"), h("main.gate", {}, notice("bad", "The cluster's status cannot be read.", message, "The page keeps trying.")));
       render();
     }
   }
