@@ -21,6 +21,16 @@ type quietLogger struct {
 func (q quietLogger) Warn(message string, args ...any)  { q.sometimes(hclog.Warn, message, args) }
 func (q quietLogger) Error(message string, args ...any) { q.sometimes(hclog.Error, message, args) }
 
+// Info thins out a campaign that cannot be won, which would push the cause of a lost quorum out of a support bundle's log.
+func (q quietLogger) Info(message string, args ...any) {
+	switch message {
+	case "entering candidate state", "pre-vote campaign failed, waiting for election timeout":
+		q.sometimes(hclog.Info, message, args)
+	default:
+		q.Logger.Info(message, args...)
+	}
+}
+
 func (q quietLogger) sometimes(level hclog.Level, message string, args []any) {
 	if last, logged := q.last.Load(message); !logged || time.Since(last.(time.Time)) >= repeatInterval {
 		q.last.Store(message, time.Now())
