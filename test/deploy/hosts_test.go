@@ -19,6 +19,9 @@ func TestTenMinutesAndTheLifeOfThePackage(tt *testing.T) {
 	printed := desk.ana(strings.Join(steps, ""))
 	t.contains(printed, "hello from ana on host", "still here", ":7443/")
 	t.awaitWhole(capstan, 3)
+	if advice := desk.ana("capstan ui 2>&1"); strings.Contains(advice, "--hosts") {
+		t.Errorf("a browser that trusts the CA would still refuse the console: %s", advice)
+	}
 	t.equal("the replica's version", t.report(capstan, "raft", "status").Replicas[0].Version, t.report(capstan, "version").Version)
 
 	t.eventually("Prometheus to scrape every server", func() bool {
