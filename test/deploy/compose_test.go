@@ -69,6 +69,7 @@ func (c compose) up() map[string]container {
 			c.eventually(name+" to be healthy", func() bool { return daemon.exec(check[1:]...).Run() == nil })
 		}
 		c.equal("the CA's key in "+name, daemon.root("find /credentials /volumes /var/lib/capstan* -name ca.key 2>/dev/null || true"), "")
+		daemon.root("test -s /credentials/ca.crt")
 	}
 	return running
 }
@@ -99,6 +100,7 @@ func TestCompose(tt *testing.T) {
 	cli := c.start(c.network.AddHost("cli"), idle)
 	capstan := func(args ...string) string { return t.output(cli.exec(append([]string{"capstan"}, args...)...)) }
 	t.awaitWhole(capstan, 2)
+	running["agent-1"].root("test -s /credentials/key.pem")
 	capstan("run", "--name", "keys-are-hidden", "--", "sh", "-c", "! cat /credentials/key.pem")
 
 	running["server-1"].stop()
