@@ -31,6 +31,12 @@ type growth struct {
 	failovers                   []time.Duration
 }
 
+func (g *growth) noteMemory(now *apipb.StatusResponse) {
+	for _, r := range now.GetReplicas() {
+		g.memoryMB = max(g.memoryMB, float64(r.GetMemoryBytes()>>20))
+	}
+}
+
 func growthSuite(ctx context.Context, s *session) error {
 	if s.wants("connections") {
 		if err := s.connectionCost(ctx); err != nil {
@@ -72,13 +78,16 @@ func (s *session) grow(ctx context.Context, p *plan.Plan, trials ...func(context
 		}
 		result := f.measure(ctx, p)
 		g.microseconds = 1e6 / result.Rate()
-		err := p.Check(result)
 		for _, trial := range trials {
-			if progress("%d nodes: %+v", len(p.Nodes), g); err == nil {
-				err = trial(ctx, &g, c, f)
+			progress("%d nodes: %+v", len(p.Nodes), g)
+			if err := trial(ctx, &g, c, f); err != nil {
+				return err
 			}
 		}
-		return err
+		if err := c.settle(ctx, f, &result); err != nil {
+			return err
+		}
+		return p.Check(result)
 	})
 	progress("%d nodes: %+v", len(p.Nodes), g)
 	return g, err
@@ -99,10 +108,7 @@ func disturb(ctx context.Context, g *growth, c *servers, f *fleet) error {
 		return err
 	}
 	everyReplica := c.everyReplica(ctx, func(now *apipb.StatusResponse) error {
-		for _, r := range now.GetReplicas() {
-			g.memoryMB = max(g.memoryMB, float64(r.GetMemoryBytes()>>20))
-		}
-		if now.GetTerm() != before.GetTerm() {
+		if g.noteMemory(now); now.GetTerm() != before.GetTerm() {
 			return errors.New("there was an election")
 		}
 		return nil
@@ -173,5 +179,8 @@ func (g *growth) killLeader(ctx context.Context, c *servers, f *fleet) error {
 		}))
 	})
 	g.failovers = append(g.failovers, gap)
-	return cmp.Or(err, c.Start(ctx, leader.GetName()), c.awaitCaughtUp(ctx, c.everyReplica(ctx, func(*apipb.StatusResponse) error { return nil })))
+	return cmp.Or(err, c.Start(ctx, leader.GetName()), c.awaitCaughtUp(ctx, c.everyReplica(ctx, func(now *apipb.StatusResponse) error {
+		g.noteMemory(now)
+		return nil
+	})))
 }

@@ -87,7 +87,7 @@ func (c *servers) fill(ctx context.Context, p *plan.Plan, f *fleet) error {
 // measure counts the containers that were committed, delivered, released, and whose release was committed.
 func (f *fleet) measure(ctx context.Context, p *plan.Plan) (result plan.Result) {
 	result = p.Time(ctx, f.forgotten.Load)
-	f.look(func() { result.HeldMB, result.OverCommits = f.books.HeldMB(), f.books.OverCommits })
+	f.look(func() { result.HeldMB = f.books.HeldMB() })
 	return result
 }
 
@@ -97,15 +97,19 @@ func (s *session) runReplicated(ctx context.Context, p *plan.Plan, perStream int
 			return err
 		}
 		result = f.measure(ctx, p)
-		// The counts can be compared only at rest. A container that either side has lost track of keeps them apart.
-		if err := c.killAll(ctx); err != nil {
-			return err
-		}
-		return plan.Await(ctx, "all containers to end", func() (_ bool, err error) {
-			result.Counted, err = c.containers(ctx)
-			f.look(func() { result.Held = f.books.Granted - f.forgotten.Load() })
-			return result.Counted == 0 && result.Held == 0, err
-		})
+		return c.settle(ctx, f, &result)
 	})
 	return result, err
+}
+
+// settle ends every app, since the counts can be compared only at rest. A container that either side has lost track of keeps them apart.
+func (c *servers) settle(ctx context.Context, f *fleet, result *plan.Result) error {
+	if err := c.killAll(ctx); err != nil {
+		return err
+	}
+	return plan.Await(ctx, "all containers to end", func() (_ bool, err error) {
+		result.Counted, err = c.containers(ctx)
+		f.look(func() { result.Held, result.OverCommits = f.books.Granted-f.forgotten.Load(), f.books.OverCommits })
+		return result.Counted == 0 && result.Held == 0, err
+	})
 }

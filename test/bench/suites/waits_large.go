@@ -30,11 +30,15 @@ func (s *session) waitsOnALargeCluster(ctx context.Context) error {
 			return err
 		}
 		reads, err := s.reads(ctx, c, p)
-		for _, read := range append(reads, wait{"nothing", func() error { wire.Pause(ctx, time.Second); return nil }}) {
+		apply := c.command(ctx, "config-apply", 1, "applied as version", "config", "apply", s.file("changed.xml"))
+		for _, read := range append(reads, apply, wait{"nothing", func() error { wire.Pause(ctx, time.Second); return nil }}) {
 			gap, failure := f.gapDuring(read.do)
 			if err = cmp.Or(err, failure, s.printAlone(read.name, "stall_ms", milliseconds(gap)...)); err != nil {
 				return err
 			}
+		}
+		if err := os.WriteFile(s.file("changed.xml"), changed(p, 0), 0o600); err != nil {
+			return err
 		}
 		f.look(f.books.HoldAll)
 		if err := plan.Await(ctx, "the cluster to fill", func() (bool, error) { held, err := c.containers(ctx); return held == room, err }); err != nil {
@@ -77,7 +81,7 @@ func (s *session) reads(ctx context.Context, c *servers, p *plan.Plan) ([]wait, 
 		c.command(ctx, "queue-list", len(p.Queues), "\n", "queue", "list"),
 		get("rest-scheduler", len(p.Queues), `"queuePath"`, "/ws/v1/cluster/scheduler"),
 		get("jmx", len(p.Queues), "QueueMetrics", "/jmx"),
-		c.command(ctx, "app-why", 1, "\n", "app", "why", apps[len(apps)/2].GetId()),
+		c.command(ctx, "app-why", 1, "]\n", "app", "why", apps[len(apps)/2].GetId()),
 		c.command(ctx, "config-diff", 1, "maximum-applications", "config", "diff", s.file("changed.xml")),
 		c.command(ctx, "snapshot-save", 1, "\n", "snapshot", "save", s.file("backup")),
 	}, nil
@@ -94,10 +98,10 @@ func changed(p *plan.Plan, step int) []byte {
 
 func (s *session) changes(ctx context.Context, c *servers, p *plan.Plan) error {
 	step := 1
-	apply := c.command(ctx, "config-apply", 1, "\n", "config", "apply", s.file("changed.xml"))
+	apply := c.command(ctx, "config-apply", 1, "applied as version", "config", "apply", s.file("changed.xml"))
 	restore := c.command(ctx, "snapshot-restore", 1, "\n", "snapshot", "restore", s.file("backup"), "--name", serverName(0), "--data-dir", s.file("restored"))
 	return s.time(3,
-		c.command(ctx, "config-check", 1, "\n", "config", "check", s.file("changed.xml")),
+		c.command(ctx, "config-check", len(p.Queues), "root.", "config", "check", s.file("changed.xml")),
 		wait{apply.name, func() error {
 			step++
 			return cmp.Or(os.WriteFile(s.file("changed.xml"), changed(p, step), 0o600), apply.do())

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -62,6 +64,9 @@ func wireSuite(ctx context.Context, s *session) (err error) {
 // loadAlone is the background load, in allocations a second, when there is no peer to take half of.
 const loadAlone = 3000
 
+// leastOfLoad is the share of the background load that must have been granted. Its last asks are always still on their way.
+const leastOfLoad = 0.8
+
 func latencySuite(ctx context.Context, s *session) error {
 	p := withRoomFor(wireRoom, plan.Small())
 	for _, name := range []string{"idle", "half-load"} {
@@ -111,6 +116,7 @@ func (s *session) launchTimes(p *plan.Plan, load float64) func(context.Context, 
 		client, warmUp := l.Client(), either(s, 300, 500)
 		defer client.Close()
 		var times []time.Duration
+		began := time.Now()
 		for len(times) < warmUp+either(s, 500, 1000) {
 			took, err := l.TimeToLaunch(client)
 			if times = append(times, took); err != nil {
@@ -119,6 +125,10 @@ func (s *session) launchTimes(p *plan.Plan, load float64) func(context.Context, 
 			wire.Pause(ctx, 5*time.Millisecond)
 		}
 		progress("the median is %v", percentile(times[warmUp:], 0.5))
-		return milliseconds(percentile(times[warmUp:], 0.99)), l.Settle(&plan.Result{})
+		granted, result := float64(l.Granted())/time.Since(began).Seconds(), plan.Result{}
+		if err := l.Settle(&result); err != nil || result.OverCommits > 0 || granted < leastOfLoad*load {
+			return nil, cmp.Or(err, fmt.Errorf("%d over-commits, at %.0f of the %.0f allocations a second that were asked for", result.OverCommits, granted, load))
+		}
+		return milliseconds(percentile(times[warmUp:], 0.99)), nil
 	}
 }

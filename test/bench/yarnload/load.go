@@ -111,10 +111,13 @@ func (l *Load) look(at func()) {
 
 // AwaitHeld waits until the masters have been granted some containers.
 func (l *Load) AwaitHeld(count int64) error {
-	return plan.Await(l.ctx, fmt.Sprint(count, " containers"), func() (enough bool, _ error) {
-		l.look(func() { enough = l.books.Granted >= count })
-		return enough, nil
-	})
+	return plan.Await(l.ctx, fmt.Sprint(count, " containers"), func() (bool, error) { return l.Granted() >= count, nil })
+}
+
+// Granted counts the containers that the masters have been granted so far.
+func (l *Load) Granted() (count int64) {
+	l.look(func() { count = l.books.Granted })
+	return count
 }
 
 // AwaitCalls waits until every master and node has had another answer, as after a failover.
