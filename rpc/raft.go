@@ -72,6 +72,10 @@ func isDue(view, told *apipb.LeaderView) bool {
 		!maps.Equal(view.GetReplicas(), told.GetReplicas()) || !slices.EqualFunc(view.GetGossipKeys(), told.GetGossipKeys(), bytes.Equal)
 }
 
+func (r raftService) History(_ context.Context, request *apipb.HistoryRequest) (*apipb.HistoryResponse, error) {
+	return r.replica.History(request), nil
+}
+
 func (r raftService) Verify(ctx context.Context, _ *apipb.VerifyRequest) (*apipb.VerifyResponse, error) {
 	return r.replica.Verify(ctx, callOf(ctx).leader)
 }

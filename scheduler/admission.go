@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -66,7 +65,7 @@ func (s *Scheduler) Submit(sub Submission) (uint32, error) {
 		return 0, fmt.Errorf("%w: the id %s was not given out by this cluster, or too long ago; ask for a new one", ErrRefused, s.AppName(sub.Number))
 	}
 	if sub.Job != nil {
-		sub.Name = cmp.Or(sub.Name, Clip(path.Base(sub.Job.GetCommand().GetArgv()[0]), MaxNameLength))
+		sub.Name = cmp.Or(sub.Name, DefaultName(sub.Job.GetCommand().GetArgv()[0]))
 	}
 	place, err := s.config.Place(sub.Caller, sub.Name, sub.Queue)
 	if errors.Is(err, config.ErrRejected) {

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -66,16 +67,23 @@ func Clip(text string, limit int) string {
 
 func checkRegistration(r Registration) error {
 	switch {
+	case r.Incarnation == "" || len(r.Incarnation) > MaxNameLength:
+		return fmt.Errorf("%w: the incarnation must have 1 to %d bytes", ErrInvalid, MaxNameLength)
+	case r.Capacity[resource.MemoryName] <= 0 || r.Capacity[resource.VCoresName] <= 0:
+		return cmp.Or(CheckNodeSettings(r), fmt.Errorf("%w: node %s must have some memory and vcores", ErrInvalid, r.Name))
+	}
+	return CheckNodeSettings(r)
+}
+
+// CheckNodeSettings checks the parts of a registration that an operator writes.
+func CheckNodeSettings(r Registration) error {
+	switch {
 	case !nodePattern.MatchString(r.Name):
 		return fmt.Errorf("%w: node name %.80q must be up to 253 letters, digits, dots, colons, hyphens and underscores", ErrInvalid, r.Name)
 	case !labelPattern.MatchString(r.Label):
 		return fmt.Errorf("%w: label %.80q must be up to 255 letters, digits, hyphens and underscores", ErrInvalid, r.Label)
 	case !rackPattern.MatchString(r.Rack):
 		return fmt.Errorf("%w: rack %.80q must be up to 255 visible ASCII characters", ErrInvalid, r.Rack)
-	case r.Incarnation == "" || len(r.Incarnation) > MaxNameLength:
-		return fmt.Errorf("%w: the incarnation must have 1 to %d bytes", ErrInvalid, MaxNameLength)
-	case r.Capacity[resource.MemoryName] <= 0 || r.Capacity[resource.VCoresName] <= 0:
-		return fmt.Errorf("%w: node %s must have some memory and vcores", ErrInvalid, r.Name)
 	}
 	return checkAmounts(r.Capacity)
 }

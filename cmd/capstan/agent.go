@@ -12,6 +12,7 @@ import (
 	"capstan/cluster/agent"
 	"capstan/rpc/client"
 	"capstan/rpc/pki"
+	"capstan/scheduler"
 )
 
 func agentCommand() *cobra.Command {
@@ -50,6 +51,9 @@ func agentCommand() *cobra.Command {
 			return nil, fmt.Errorf("%s: %w", settings.Credentials, err)
 		}
 		options.Capacity, options.Logger = size.given(), logger.Named(options.Name)
+		if err := scheduler.CheckNodeSettings(scheduler.Registration{Name: options.Name, Label: options.Label, Rack: options.Rack, Capacity: options.Capacity}); err != nil {
+			return nil, err
+		}
 		return func(ctx context.Context) error {
 			conn, err := client.Dial(client.Options{Servers: settings.Servers, Credentials: credentials})
 			if err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,19 +15,6 @@ import (
 	"capstan/proto/apipb"
 	"capstan/scheduler"
 )
-
-// defaultNameLength keeps a name that is taken from the command within the cluster's limit.
-const defaultNameLength = 60
-
-// defaultName is seen by every user, and stays in the audit trail. So it has only the first
-// word of a command line that was quoted whole, and only the name of a leading KEY=VALUE.
-func defaultName(program string) string {
-	word := strings.TrimSpace(program)
-	if end := strings.IndexAny(word, "= \t\r\n"); end >= 0 {
-		word = word[:end]
-	}
-	return output.Clip(filepath.Base(word), defaultNameLength)
-}
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -66,7 +52,7 @@ id=$(capstan run --detach -- sleep 600)`,
 		if !*detach && flags.Lookup("output").Value.String() == "json" {
 			return errors.New("-o json needs --detach, because the tasks' output goes to stdout")
 		}
-		request.Name = cmp.Or(request.Name, defaultName(args[0]))
+		request.Name = cmp.Or(request.Name, scheduler.DefaultName(args[0]))
 		spec.Size = &apipb.Resources{MemoryMb: size.memoryMB, Vcores: size.vcores, Named: nonZero(size.named)}
 		spec.Command, err = job.Command(args, *env, *workdir)
 		return err

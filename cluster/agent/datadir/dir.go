@@ -22,8 +22,8 @@ import (
 	"syscall"
 	"time"
 
-	"capstan/cluster/durable"
 	"capstan/cluster/link"
+	"capstan/rpc/durable"
 )
 
 const (

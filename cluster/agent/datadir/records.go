@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"capstan/cluster/agent/cgroup"
-	"capstan/cluster/durable"
+	"capstan/rpc/durable"
 	"capstan/scheduler/ids"
 	"capstan/scheduler/resource"
 )

@@ -21,7 +21,7 @@ const (
 	// Unknown stands where YARN has no text, or may not show it.
 	Unknown = "N/A"
 	// pageSize is how many apps or nodes are read at a time, so that a long list does not hold up scheduling.
-	pageSize = 500
+	pageSize = 200
 )
 
 // Viewer is who asks, and through which replica.

@@ -1,4 +1,4 @@
-package main
+package scheduler
 
 import "testing"
 
@@ -6,7 +6,7 @@ func TestADefaultNameHoldsNoArgumentOrValue(t *testing.T) {
 	for program, want := range map[string]string{
 		"./bin/train.py": "train.py", "mysql --password=secret": "mysql", " /bin/curl\thttps://host/secret": "curl", "TOKEN=a/secret": "TOKEN",
 	} {
-		if got := defaultName(program); got != want {
+		if got := DefaultName(program); got != want {
 			t.Errorf("%q is named %q, want %q", program, got, want)
 		}
 	}
