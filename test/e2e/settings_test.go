@@ -47,6 +47,7 @@ func TestCheckListsEverySettingAndStartsNothing(t *testing.T) {
 	s.fails(1, append(server, "--credentials", "agent-n1")...).says("role agent")
 	s.fails(1, append(server, "--config", "absent.xml")...).says("absent.xml")
 	s.fails(1, append(server, "--console-cert", "absent.pem", "--console-key", "server-s1/key.pem")...).says("console's certificate", "absent.pem")
+	s.fails(1, "agent", "--settings", "agent.yaml", "--check", "--name", "n1", "--label", "x y").says(`label "x y"`)
 	s.write("server.yaml", "datadir: data\nlisten: 7400\n")
 	s.fails(2, server...).says("server.yaml:1", `"data-dir"`, "server.yaml:2", "host:port")
 }
