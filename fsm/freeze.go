@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"runtime"
 	"slices"
 
 	"capstan/proto/logpb"
@@ -36,26 +37,40 @@ func (f *FSM) freeze() *freeze {
 	go func() {
 		z.copy = f.copyOf(&source)
 		close(z.done)
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if f.frozen == z {
-			f.thaw()
+		for f.catchUp(z) {
+			runtime.Gosched()
 		}
 	}()
 	return z
 }
 
+// catchUp carries out one held batch, so that further ones can be answered in between. It reports whether there may be more.
+func (f *FSM) catchUp(z *freeze) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.frozen == z {
+		f.carryOutNext(z)
+	}
+	return f.frozen == z
+}
+
+// carryOutNext ends the freeze once nothing is held.
+func (f *FSM) carryOutNext(z *freeze) {
+	if len(z.held) > 0 {
+		f.carryOut(z.held[0].Batch, z.held[0].index)
+		z.held[0], z.held = heldBatch{}, z.held[1:]
+	}
+	if len(z.held) == 0 {
+		f.frozen = nil
+	}
+}
+
 // thaw waits for any copy, and carries out the batches that were held for it. The caller holds the mutex.
 func (f *FSM) thaw() {
-	z := f.frozen
-	if z == nil {
-		return
+	for f.frozen != nil {
+		<-f.frozen.done
+		f.carryOutNext(f.frozen)
 	}
-	<-z.done
-	for _, held := range z.held {
-		f.carryOut(held.Batch, held.index)
-	}
-	f.frozen, z.held = nil, nil
 }
 
 // mayHold reports whether a batch changes nothing that the replica reads from the FSM as soon as it has committed.

@@ -94,6 +94,20 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 
 // DeleteRange implements raft.LogStore.
 func (l *Log) DeleteRange(first, last uint64) error {
+	newest, err := l.LastIndex()
+	// The log's head goes in pieces, between which appends get their turn. Its tail must go at once.
+	for ; err == nil && last < newest && first+deletedAtOnce <= last; first += deletedAtOnce {
+		err = l.deleteRange(first, first+deletedAtOnce-1)
+	}
+	if err != nil {
+		return err
+	}
+	return l.deleteRange(first, last)
+}
+
+const deletedAtOnce = 128
+
+func (l *Log) deleteRange(first, last uint64) error {
 	return l.db.write(func() error { return l.db.bolt.DeleteRange(first, last) })
 }
 

@@ -193,3 +193,19 @@ func TestNoServerStartsOnAnInterruptedReplacement(t *testing.T) {
 	check(t, Vacant(dir), Replace(dir, "s1", func(s *Store) error { return snapshotAt(s, 7).Close() }))
 	must(contents(dir))
 }
+
+func TestDeletingLeavesExactlyTheRest(t *testing.T) {
+	const entries = 3 * deletedAtOnce
+	for _, c := range [][4]uint64{{1, deletedAtOnce, deletedAtOnce + 1, entries}, {1, 2*deletedAtOnce + 1, 2*deletedAtOnce + 2, entries}, {2, entries, 1, 1}} {
+		s := must(openDir(t.TempDir()))
+		var all []*raft.Log
+		for index := range uint64(entries) {
+			all = append(all, &raft.Log{Index: index + 1, Term: 1})
+		}
+		check(t, s.Log.StoreLogs(all), s.Log.DeleteRange(c[0], c[1]), s.Log.Each(c[2]-1, func(*raft.Log) error { return nil }))
+		if first, last := must(s.Log.FirstIndex()), must(s.Log.LastIndex()); first != c[2] || last != c[3] {
+			t.Errorf("deleting %d to %d left %d to %d", c[0], c[1], first, last)
+		}
+		check(t, s.Close())
+	}
+}
