@@ -94,13 +94,13 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 
 // DeleteRange implements raft.LogStore.
 func (l *Log) DeleteRange(first, last uint64) error {
-	newest, err := l.LastIndex()
+	// If this fails, so does the write.
+	newest, _ := l.LastIndex()
 	// The log's head goes in pieces, between which appends get their turn. Its tail must go at once.
-	for ; err == nil && last < newest && first+deletedAtOnce <= last; first += deletedAtOnce {
-		err = l.deleteRange(first, first+deletedAtOnce-1)
-	}
-	if err != nil {
-		return err
+	for ; last < newest && first+deletedAtOnce <= last; first += deletedAtOnce {
+		if err := l.deleteRange(first, first+deletedAtOnce-1); err != nil {
+			return err
+		}
 	}
 	return l.deleteRange(first, last)
 }
