@@ -104,12 +104,14 @@ func (s *session) runReplicated(ctx context.Context, p *plan.Plan, perStream int
 
 // settle ends every app, since the counts can be compared only at rest. A container that either side has lost track of keeps them apart.
 func (c *servers) settle(ctx context.Context, f *fleet, result *plan.Result) error {
+	// First, since the books do not free the room of a container that is killed.
+	f.look(func() { result.OverCommits = f.books.OverCommits })
 	if err := c.killAll(ctx); err != nil {
 		return err
 	}
 	return plan.Await(ctx, "all containers to end", func() (_ bool, err error) {
 		result.Counted, err = c.containers(ctx)
-		f.look(func() { result.Held, result.OverCommits = f.books.Granted-f.forgotten.Load(), f.books.OverCommits })
+		f.look(func() { result.Held = f.books.Granted - f.forgotten.Load() })
 		return result.Counted == 0 && result.Held == 0, err
 	})
 }
