@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -66,13 +65,15 @@ func Clip(text string, limit int) string {
 }
 
 func checkRegistration(r Registration) error {
-	switch {
+	switch err := CheckNodeSettings(r); {
+	case err != nil:
+		return err
 	case r.Incarnation == "" || len(r.Incarnation) > MaxNameLength:
 		return fmt.Errorf("%w: the incarnation must have 1 to %d bytes", ErrInvalid, MaxNameLength)
 	case r.Capacity[resource.MemoryName] <= 0 || r.Capacity[resource.VCoresName] <= 0:
-		return cmp.Or(CheckNodeSettings(r), fmt.Errorf("%w: node %s must have some memory and vcores", ErrInvalid, r.Name))
+		return fmt.Errorf("%w: node %s must have some memory and vcores", ErrInvalid, r.Name)
 	}
-	return CheckNodeSettings(r)
+	return nil
 }
 
 // CheckNodeSettings checks the parts of a registration that an operator writes.
