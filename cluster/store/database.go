@@ -17,6 +17,9 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
+// lockWait is how long another process may hold the file.
+const lockWait = 500 * time.Millisecond
+
 // database is raft.db. It halts the replica at the first fault, where Raft would let it win one election after another.
 type database struct {
 	bolt *raftboltdb.BoltStore
@@ -33,9 +36,14 @@ type database struct {
 func openDatabase(path string, readOnly bool, halt func(error)) (*database, error) {
 	d := &database{path: path, halt: halt, meters: newMeters()}
 	err := survive(func() (err error) {
+		if readOnly {
+			if err := checkPages(path); err != nil {
+				return err
+			}
+		}
 		d.bolt, err = raftboltdb.New(raftboltdb.Options{
 			Path: path, MsgpackUseNewTimeFormat: true,
-			BoltOptions: &bbolt.Options{Timeout: 500 * time.Millisecond, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType, ReadOnly: readOnly},
+			BoltOptions: &bbolt.Options{Timeout: lockWait, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType, ReadOnly: readOnly},
 		})
 		return err
 	})

@@ -66,7 +66,7 @@ func openToWrite(dir, name string, logger hclog.Logger, halt func(error)) (*Stor
 	if err := os.MkdirAll(filepath.Join(dir, snapshotsDir), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot use data directory %s: %w", dir, err)
 	}
-	// Opening to write walks the file in a goroutine of bbolt's, where damage would be a crash without a name.
+	// Only a file that has been checked is safe to open for writing.
 	checked, err := Read(dir)
 	if err == nil {
 		err = errors.Join(checked.Check(), checked.Close())
