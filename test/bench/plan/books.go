@@ -1,6 +1,9 @@
 package plan
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Books are a driver's own record of what it holds. They are not safe for concurrent use.
 type Books[ID any] struct {
@@ -23,8 +26,25 @@ type window[ID any] struct {
 	label  string
 	roomMB int64
 	filled bool
-	// held has the oldest first.
-	held []Held[ID]
+	// held has the oldest first. It is in blocks, since moving a million would look like a pause of the scheduler.
+	held [][]Held[ID]
+}
+
+const heldPerBlock = 4096
+
+func (w *window[ID]) push(c Held[ID]) {
+	if last := len(w.held) - 1; last >= 0 && len(w.held[last]) < cap(w.held[last]) {
+		w.held[last] = append(w.held[last], c)
+	} else {
+		w.held = append(w.held, append(make([]Held[ID], 0, heldPerBlock), c))
+	}
+}
+
+func (w *window[ID]) pop() (oldest Held[ID]) {
+	if oldest, w.held[0] = w.held[0][0], w.held[0][1:]; len(w.held[0]) == 0 {
+		w.held[0], w.held = nil, w.held[1:]
+	}
+	return oldest
 }
 
 // NewBooks starts with empty nodes.
@@ -46,9 +66,10 @@ func (b *Books[ID]) Grant(c Held[ID], release func(Held[ID])) {
 	if free := b.charge(c, -1); min(free.MemoryMB, free.VCores, free.GPUs) < 0 || b.plan.Apps[c.App].Label != w.label {
 		b.OverCommits++
 	}
-	for b.Granted, w.held = b.Granted+1, append(w.held, c); w.roomMB < 0; b.Released++ {
-		oldest := w.held[0]
-		w.held, w.filled = w.held[1:], true
+	b.Granted++
+	for w.push(c); w.roomMB < 0; b.Released++ {
+		oldest := w.pop()
+		w.filled = true
 		b.charge(oldest, 1)
 		release(oldest)
 	}
@@ -82,7 +103,7 @@ func (b *Books[ID]) Filled() bool {
 func (b *Books[ID]) HeldMB() map[string]int64 {
 	byApp, sums := make([]int64, len(b.plan.Apps)), map[string]int64{}
 	for _, w := range b.all {
-		for _, c := range w.held {
+		for _, c := range slices.Concat(w.held...) {
 			byApp[c.App] += b.plan.Apps[c.App].MemoryMB
 		}
 	}
