@@ -129,7 +129,7 @@ func (s *Scheduler) runningNode(number uint32) *node {
 }
 
 func (s *Scheduler) trackNode(n *state.Node) *node {
-	view := &node{Node: n, pulse: pulse{heard: s.now}, slot: len(s.slots)}
+	view := &node{Node: n, pulse: pulse{heard: s.now, awaited: n.Kind == state.Agents}, slot: len(s.slots)}
 	if vacant := len(s.vacantSlots); vacant > 0 {
 		view.slot, s.vacantSlots = s.vacantSlots[vacant-1], s.vacantSlots[:vacant-1]
 	} else {
@@ -158,7 +158,7 @@ func (s *Scheduler) refreshNode(n *node) {
 		return
 	}
 	s.ripe.set(n.slot, s.ripeReservation(n) >= 0)
-	s.setOpen(n, len(n.Reservations) == 0 && !n.Draining() && s.calc.Step.FitsIn(&n.Free))
+	s.setOpen(n, len(n.Reservations) == 0 && !n.Draining() && !s.passedOver(n) && s.calc.Step.FitsIn(&n.Free))
 	if s.config.Async.MultiNode {
 		// A visit then covers the whole partition, so any node's change is news for it.
 		n.partition.opened = n.changed

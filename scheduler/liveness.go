@@ -18,6 +18,9 @@ const (
 	skipNoteInterval = 10_000
 	// rememberedNodes is how many lost or shut-down nodes stay listed.
 	rememberedNodes = 10_000
+	// enoughGreeted is how many agents must have attached to a leader before it passes over those that have not.
+	// With fewer, all that waited through the election would pile up on the first to arrive.
+	enoughGreeted = 32
 )
 
 // pulse is what this leader has heard of a node. It is outside the log.
@@ -28,6 +31,8 @@ type pulse struct {
 	detached bool
 	// arriving says that a NodeManager has yet to show, by a heartbeat, that it has its keys.
 	arriving bool
+	// awaited says that an agent has yet to attach to this leader.
+	awaited bool
 	// noted says that the present skip has had its line in the server's log.
 	noted bool
 }
@@ -36,11 +41,31 @@ type liveness struct {
 	lastSkipNote int64
 	trimDue      bool
 	outage       outage
+	// greeted counts the agents that are no longer awaited.
+	greeted int
 }
 
 // skipped reports whether a running node is left out of scheduling.
 func (s *Scheduler) skipped(n *node, now int64) bool {
-	return n.Silent || n.died != 0 || n.arriving || now-n.heard > s.config.Liveness.Skip.Milliseconds()
+	return n.arriving || s.passedOver(n) || s.missing(n, now)
+}
+
+func (s *Scheduler) missing(n *node, now int64) bool {
+	return n.Silent || n.died != 0 || now-n.heard > s.config.Liveness.Skip.Milliseconds()
+}
+
+// passedOver reports whether a launch on a node would wait for its agent to attach, while enough others are ready.
+func (s *Scheduler) passedOver(n *node) bool { return n.awaited && s.liveness.greeted >= enoughGreeted }
+
+func (s *Scheduler) greet() {
+	if s.liveness.greeted++; s.liveness.greeted != enoughGreeted {
+		return
+	}
+	for _, n := range s.slots {
+		if n != nil && n.awaited {
+			s.touchNode(n)
+		}
+	}
 }
 
 // SkipReason says why a node gets no new containers, or is empty if it does.
@@ -50,6 +75,8 @@ func (s *Scheduler) SkipReason(number uint32) string {
 		return "not running"
 	case !s.skipped(n, s.now):
 		return ""
+	case n.awaited && !s.missing(n, s.now):
+		return "its agent has yet to attach to the new leader"
 	case n.Restarting:
 		return "its agent has stopped"
 	case s.liveness.outage.ongoing && n.Kind == state.Agents:
@@ -76,6 +103,9 @@ func (p *pulse) symptom() string {
 func (s *Scheduler) revive(n *node) {
 	if s.skipped(n, s.now) {
 		s.touchNode(n)
+	}
+	if n.awaited {
+		s.greet()
 	}
 	if n.pulse = (pulse{heard: s.now}); n.Silent {
 		s.logSilence(n, false, false)
@@ -138,7 +168,7 @@ func (s *Scheduler) Tick(inGossip func(name string) bool) {
 		if since = min(since, cmp.Or(n.died, since)); !n.Silent && s.now-since >= loggedSkip {
 			s.logSilence(n, true, false)
 		}
-		if !n.noted && !n.arriving {
+		if !n.noted && !n.arriving && s.missing(n, s.now) {
 			unnoted = append(unnoted, n)
 		}
 	}

@@ -107,6 +107,9 @@ func TestReportsKeepToTheLimits(t *testing.T) {
 	s := f.leader.Accept()
 	for registered, exited := 0, 0; exited < exits; {
 		r := s.News()
+		if len(r.Exits) == 0 {
+			s.Send(&apipb.Orders{Acknowledged: r.Sequence})
+		}
 		registered, exited = registered+len(r.Registrations), exited+len(r.Exits)
 		if len(r.Registrations) > maxRegistrations || len(r.Exits) > maxExits || exited > 0 && registered != nodes {
 			t.Fatalf("%d registrations and %d exits, with %d nodes registered", len(r.Registrations), len(r.Exits), registered)
@@ -114,6 +117,25 @@ func TestReportsKeepToTheLimits(t *testing.T) {
 		if i := slices.IndexFunc(r.Exits, func(e *apipb.Exit) bool { return len(e.Diagnostics) > maxDiagnostics }); i >= 0 {
 			t.Fatalf("diagnostics of %d bytes", len(r.Exits[i].Diagnostics))
 		}
+	}
+}
+
+func TestRegistrationsWaitForEarlierOnesToBeAcknowledged(t *testing.T) {
+	f := newFixture(t, (registrationWindow+1)*maxRegistrations)
+	f.start()
+	s := f.leader.Accept()
+	for range registrationWindow {
+		s.News()
+	}
+	s.Send(&apipb.Orders{HeartbeatMs: 5})
+	for range 3 {
+		if r := s.Report(); len(r.Registrations) > 0 || len(r.Heartbeats) != registrationWindow*maxRegistrations {
+			t.Fatalf("%d registrations and %d heartbeats came before any acknowledgement", len(r.Registrations), len(r.Heartbeats))
+		}
+	}
+	s.Send(&apipb.Orders{Acknowledged: 1, HeartbeatMs: 3_600_000})
+	if r := s.News(); len(r.Registrations) != maxRegistrations {
+		t.Fatalf("%d registrations followed the acknowledgement", len(r.Registrations))
 	}
 }
 

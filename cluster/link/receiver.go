@@ -159,6 +159,9 @@ func (r *receiver) acknowledge(sequence uint64) {
 		r.logger.Info("attached to the leader", "cluster", r.position.Cluster)
 	}
 	committed := r.redeem(sequence)
+	if committed.registers {
+		r.wakeSender()
+	}
 	if r.forgotten = r.ledger.settle(committed.exits, r.forgotten[:0]); len(r.forgotten) > 0 {
 		r.host.Forget(r.forgotten)
 	}

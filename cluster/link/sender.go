@@ -14,7 +14,9 @@ import (
 const (
 	// maxRegistrations keeps a report from holding the scheduler for long.
 	maxRegistrations = 50
-	maxExits         = 10_000
+	// registrationWindow is how many such reports may await acknowledgement, so that launches get their turn between them.
+	registrationWindow = 2
+	maxExits           = 10_000
 	// partBytes bounds a report's registrations, and its diagnostics, so that it stays below gRPC's 4 MiB.
 	partBytes = 1 << 20
 	// exitGap is the pause after a report of exits. A lone exit goes at once, and a flood goes in lists.
@@ -97,13 +99,16 @@ func (s *sender) nextReport() *apipb.Report {
 		return nil
 	}
 	s.sequence++
-	if len(report.Exits) > 0 || reached > staying {
-		s.expect(receipt{sequence: s.sequence, exits: len(report.Exits), departure: reached})
+	if len(report.Registrations)+len(report.Exits) > 0 || reached > staying {
+		s.expect(receipt{sequence: s.sequence, registers: len(report.Registrations) > 0, exits: len(report.Exits), departure: reached})
 	}
 	return report
 }
 
 func (s *sender) nextRegistrations() (batch []*apipb.Registration) {
+	if s.registered == len(s.nodes) || s.unacknowledged() >= registrationWindow {
+		return nil
+	}
 	for size := 0; s.registered < len(s.nodes) && len(batch) < maxRegistrations && size < partBytes; s.registered++ {
 		registration := proto.CloneOf(s.nodes[s.registered])
 		registration.Cluster, registration.Epoch = s.obeyed.Cluster, s.obeyed.Epoch

@@ -31,6 +31,7 @@ type stream struct {
 // A receipt says what is committed once a report is acknowledged.
 type receipt struct {
 	sequence  uint64
+	registers bool
 	exits     int
 	departure stage
 }
@@ -77,11 +78,18 @@ func (s *stream) expect(r receipt) {
 	s.receipts = append(s.receipts, r)
 }
 
+func (s *stream) unacknowledged() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.receipts)
+}
+
 // redeem removes the receipts up to a sequence number, and returns their sum.
 func (s *stream) redeem(sequence uint64) (sum receipt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.receipts) > 0 && s.receipts[0].sequence <= sequence {
+		sum.registers = sum.registers || s.receipts[0].registers
 		sum.exits += s.receipts[0].exits
 		sum.departure = max(sum.departure, s.receipts[0].departure)
 		s.receipts = s.receipts[1:]
