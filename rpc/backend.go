@@ -79,6 +79,8 @@ type Leader interface {
 	Await(ctx context.Context, app uint32, limit time.Duration, ready func(*scheduler.Scheduler) bool) error
 	// Update does work that is harmless to repeat.
 	Update(context.Context, Work) error
+	// Beat is Update for a heartbeat. If it logs nothing, it waits a little to share its confirmation with others.
+	Beat(context.Context, Work) error
 	// Once does work once for a user's request id, and returns its outcome to every repeat.
 	Once(ctx context.Context, user string, id *apipb.RequestId, work func(*scheduler.Scheduler) []byte) ([]byte, error)
 	// Checkpoint makes every replica compute its digest at the index that it returns.

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/proto"
@@ -23,6 +24,8 @@ const (
 	parcelsPerTurn = 16
 	// callerBacklog is how many batches callers may add when the threads have already paused.
 	callerBacklog = 16
+	// gatherings is how often in one heartbeat interval the heartbeats that log nothing are confirmed.
+	gatherings = 50
 )
 
 // batch is one Raft entry, and whatever waits for it. An empty one confirms the leadership.
@@ -31,7 +34,8 @@ type batch struct {
 	bytes   int
 	parcels []*parcel
 	// wanted says that it must be appended, even if it stays empty.
-	wanted atomic.Bool
+	wanted    atomic.Bool
+	gathering sync.Once
 
 	tally  tally
 	future raft.ApplyFuture
@@ -145,11 +149,16 @@ func (l *Leader) finish(b *batch) {
 
 // confirm waits until a batch has committed. It was still open when the caller
 // used the draft, so its commit also shows that this replica led after the call arrived.
-func (l *Leader) confirm(ctx context.Context, b *batch) error {
-	if b == nil {
+// A batch that nothing else needs is appended once the caller's patience has run out.
+func (l *Leader) confirm(ctx context.Context, b *batch, patience time.Duration) error {
+	switch {
+	case b == nil:
 		return rpc.ErrNotLeading
+	case patience == 0:
+		l.want(b)
+	case !b.wanted.Load():
+		b.gathering.Do(func() { time.AfterFunc(patience, func() { l.want(b) }) })
 	}
-	l.want(b)
 	select {
 	case <-b.committed:
 		return nil

@@ -28,21 +28,31 @@ const (
 func (l *Leader) View(ctx context.Context, work rpc.Work) error {
 	var refusal error
 	b := l.read(func(s *scheduler.Scheduler) { refusal = work(s) })
-	return cmp.Or(l.confirm(ctx, b), refusal)
+	return cmp.Or(l.confirm(ctx, b, 0), refusal)
 }
 
 // Update implements rpc.Leader.
 func (l *Leader) Update(ctx context.Context, work rpc.Work) error {
-	_, err := l.update(ctx, work)
+	_, err := l.update(ctx, false, work)
 	return err
 }
 
-func (l *Leader) update(ctx context.Context, work rpc.Work) (*batch, error) {
+// Beat implements rpc.Leader. Thousands of idle NodeManagers would otherwise keep every replica's disk syncing empty entries.
+func (l *Leader) Beat(ctx context.Context, work rpc.Work) error {
+	_, err := l.update(ctx, true, work)
+	return err
+}
+
+func (l *Leader) update(ctx context.Context, patient bool, work rpc.Work) (*batch, error) {
 	if err := l.awaitRoom(ctx, callerBacklog); err != nil {
 		return nil, err
 	}
 	var refusal error
+	var patience time.Duration
 	b := l.change(func(s *scheduler.Scheduler) {
+		if patient {
+			patience = s.Config().Liveness.Heartbeat / gatherings
+		}
 		before := len(s.Undrained())
 		refusal = work(s)
 		// Only callers' records can be large.
@@ -50,7 +60,7 @@ func (l *Leader) update(ctx context.Context, work rpc.Work) (*batch, error) {
 			l.open.bytes += proto.Size(record)
 		}
 	})
-	return b, cmp.Or(l.confirm(ctx, b), refusal)
+	return b, cmp.Or(l.confirm(ctx, b, patience), refusal)
 }
 
 // Once implements rpc.Leader.
@@ -85,7 +95,7 @@ func (l *Leader) Once(ctx context.Context, user string, id *apipb.RequestId, wor
 
 // Checkpoint implements rpc.Leader.
 func (l *Leader) Checkpoint(ctx context.Context) (uint64, error) {
-	b, err := l.update(ctx, func(*scheduler.Scheduler) error {
+	b, err := l.update(ctx, false, func(*scheduler.Scheduler) error {
 		l.open.entry.Checkpoint = true
 		return nil
 	})

@@ -147,6 +147,51 @@ func TestHeartbeatsAppendNothing(t *testing.T) {
 	}
 }
 
+func TestIdleBeatsShareTheNextEntry(t *testing.T) {
+	seed := config.Default()
+	seed["yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"] = "36000000"
+	seed["yarn.nm.liveness-monitor.expiry-interval-ms"] = "72000000"
+	f := start(t, seed)
+	before, arrived, answers := f.log.count(), make(chan struct{}), make(chan error)
+	for range 100 {
+		go func() {
+			answers <- f.Beat(t.Context(), func(*scheduler.Scheduler) error {
+				arrived <- struct{}{}
+				return nil
+			})
+		}()
+		select {
+		case <-arrived:
+		case <-answers:
+			t.Fatal("a beat was answered before any entry had confirmed the leader")
+		}
+	}
+	f.view(func(*scheduler.Scheduler) {})
+	for range 100 {
+		if err := <-answers; err != nil {
+			t.Fatal(err)
+		}
+	}
+	if entries := f.log.count() - before; entries != 1 {
+		t.Errorf("100 idle beats and a read took %d entries", entries)
+	}
+	// One that logs something does not wait, or this would take twelve minutes.
+	if err := f.Beat(t.Context(), func(s *scheduler.Scheduler) error {
+		_, err := s.Submit(JobOf("ana", "", 1, Size(1, 1)))
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestALoneBeatIsConfirmedToo(t *testing.T) {
+	f := start(t, config.Default())
+	before := f.log.count()
+	if err := f.Beat(t.Context(), func(*scheduler.Scheduler) error { return nil }); err != nil || f.log.count() != before+1 {
+		t.Fatalf("it took %d entries, and was answered with %v", f.log.count()-before, err)
+	}
+}
+
 func TestAWriteTakesEffectOnceUntilItsIdExpires(t *testing.T) {
 	f, runs := start(t, config.Default()), 0
 	write := func(user, id string, expires int64) string {

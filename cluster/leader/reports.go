@@ -111,7 +111,7 @@ func (l *Leader) receive(stream *agentStream, wire grpc.BidiStreamingServer[apip
 		var refusal error
 		b := l.change(func(s *scheduler.Scheduler) { refusal = l.takeReport(s, stream, report) })
 		if b == nil || refusal != nil {
-			if err := l.confirm(stream.ctx, b); err != nil {
+			if err := l.confirm(stream.ctx, b, 0); err != nil {
 				return err
 			}
 			return refusal

@@ -22,6 +22,7 @@ func (c Session) allocate(ctx context.Context, request *hadooppb.AllocateRequest
 	if err != nil {
 		return nil, err
 	}
+	c.heartbeat = true
 	reply := &hadooppb.AllocateResponse{ResponseId: request.ResponseId}
 	for _, update := range request.GetUpdateRequests() {
 		reply.UpdateErrors = append(reply.UpdateErrors, &hadooppb.UpdateContainerError{

@@ -39,6 +39,8 @@ func (l soleLeader) Update(_ context.Context, work rpc.Work) error {
 	return work(l.Scheduler)
 }
 
+func (l soleLeader) Beat(ctx context.Context, work rpc.Work) error { return l.Update(ctx, work) }
+
 // requestNames has the methods whose request is not named after them.
 var requestNames = map[string]string{
 	"forceKillApplication": "KillApplication", "signalToContainer": "SignalContainer", "getQueueUserAcls": "GetQueueUserAclsInfo", "getNodeToLabels": "GetNodesToLabels",

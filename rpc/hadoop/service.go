@@ -68,6 +68,8 @@ type Session struct {
 	view.Viewer
 	Leader rpc.Leader
 	call   *apipb.GatewayCall
+	// heartbeat is set by the calls that come at intervals, and so are in no hurry.
+	heartbeat bool
 }
 
 // NewSession returns the session of a call that has reached the leader.
@@ -98,7 +100,11 @@ func (c Session) read(ctx context.Context, work func(view.View) error) error {
 
 // update does work that is harmless to repeat. The keys roll here, so that a cluster without YARN has none.
 func (c Session) update(ctx context.Context, work func(view.View) error) error {
-	return c.Leader.Update(ctx, func(s *scheduler.Scheduler) error {
+	update := c.Leader.Update
+	if c.heartbeat {
+		update = c.Leader.Beat
+	}
+	return update(ctx, func(s *scheduler.Scheduler) error {
 		s.RollKeys(FreshKey)
 		return work(view.View{Scheduler: s, Viewer: c.Viewer})
 	})

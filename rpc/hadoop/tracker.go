@@ -103,6 +103,7 @@ func (c Session) nodeHeartbeat(ctx context.Context, request *hadooppb.NodeHeartb
 	if err != nil {
 		return nil, err
 	}
+	c.heartbeat = true
 	reply := &hadooppb.NodeHeartbeatResponse{NodeAction: hadooppb.NodeAction_NORMAL.Enum(), ResponseId: new(int32(scheduler.NextResponseID(report.ResponseID)))}
 	return reply, c.update(ctx, func(v view.View) error {
 		reply.NextHeartBeatInterval = new(v.Config().Liveness.Heartbeat.Milliseconds())
