@@ -28,7 +28,8 @@ func (r *replica) compact() {
 		newEntries, newBytes := r.storage.Log.TakeAppended()
 		enough := r.SnapshotEntries * (1 + lastSize/cheapSnapshot)
 		entries, bytes = entries+newEntries, bytes+newBytes
-		if max(float64(entries)/float64(enough), float64(bytes)/float64(max(snapshotBytes, lastSize))) < due {
+		// Waiting for another copy must not put it off for ever.
+		if share := max(float64(entries)/float64(enough), float64(bytes)/float64(max(snapshotBytes, lastSize))); share < due || share < 2*due && r.fsm.Copying() {
 			continue
 		}
 		settings := r.raft.ReloadableConfig()

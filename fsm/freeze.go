@@ -7,6 +7,9 @@ import (
 	"capstan/proto/logpb"
 )
 
+// maxHeldBytes is many seconds of the highest load.
+const maxHeldBytes = 64 << 20
+
 // A freeze is the time in which the image is being copied, which for a large one would hold up every
 // launch. Meanwhile the FSM says only whether each batch is in turn, and carries them out afterwards.
 type freeze struct {
@@ -15,6 +18,8 @@ type freeze struct {
 	done  chan struct{}
 	copy  *Image
 	held  []heldBatch
+	// bytes sums the entries that have ever been held.
+	bytes int
 }
 
 type heldBatch struct {
@@ -42,6 +47,24 @@ func (f *FSM) freeze() *freeze {
 		}
 	}()
 	return z
+}
+
+// hold keeps a batch. Once the copy is made it carries out two, so that the backlog shrinks however fast they come.
+func (f *FSM) hold(z *freeze, batch heldBatch, bytes int) {
+	z.held, z.bytes = append(z.held, batch), z.bytes+bytes
+	select {
+	case <-z.done:
+		f.carryOutNext(z)
+		f.carryOutNext(z)
+	default:
+	}
+}
+
+// Copying reports whether a snapshot would now have to wait for another copy, and hold up Apply meanwhile.
+func (f *FSM) Copying() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.frozen != nil
 }
 
 // catchUp carries out one held batch, so that further ones can be answered in between. It reports whether there may be more.

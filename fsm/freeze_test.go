@@ -3,6 +3,7 @@ package fsm
 import (
 	"bytes"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -138,4 +139,51 @@ func TestADraftFromASpareIsTheCommittedImage(t *testing.T) {
 	if used < 20 {
 		t.Errorf("only %d drafts came from a spare", used)
 	}
+}
+
+func TestHeldBatchesDwindleOnceTheCopyIsMadeHoweverFastMoreCome(t *testing.T) {
+	f := newFSM(t)
+	next := func(index uint64) {
+		apply(t, f, entry(index, 1, &logpb.Batch{Format: Format, Term: 1, Predecessor: index - 1}))
+	}
+	next(1)
+	// Its goroutine never gets a turn.
+	f.frozen = &freeze{done: make(chan struct{})}
+	for index := range uint64(10) {
+		next(2 + index)
+	}
+	close(f.frozen.done)
+	for index := range uint64(10) {
+		if !f.Copying() {
+			t.Fatalf("batch %d carried out all the rest", index)
+		}
+		next(12 + index)
+	}
+	if f.Copying() || f.Index() != 21 {
+		t.Errorf("%d of 21 batches have been carried out", f.Index())
+	}
+}
+
+func TestABatchBeyondTheLimitWaitsForTheCopy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFSM(t)
+		apply(t, f, entry(1, 1, &logpb.Batch{Format: Format, Term: 1}))
+		finish := slowCopies(f)
+		must(f.Snapshot())
+		var answered atomic.Uint64
+		go func() {
+			for index := range uint64(8) {
+				large := []*logpb.Receipt{{Id: []byte{byte(index)}, Outcome: make([]byte, maxHeldBytes/4)}}
+				f.Apply(entry(2+index, 1, &logpb.Batch{Format: Format, Term: 1, Predecessor: 1 + index, Receipts: large}))
+				answered.Add(1)
+			}
+		}()
+		if synctest.Wait(); answered.Load() != 4 {
+			t.Errorf("%d quarters of the limit were held", answered.Load())
+		}
+		finish()
+		if synctest.Wait(); f.Index() != 9 {
+			t.Errorf("%d of 9 batches have been carried out", f.Index())
+		}
+	})
 }

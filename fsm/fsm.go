@@ -68,8 +68,8 @@ func (f *FSM) Apply(entry *raft.Log) any {
 		return err
 	}
 	f.keepForSpare(batch)
-	if z := f.frozen; z != nil && f.mayHold(batch) {
-		z.held = append(z.held, heldBatch{batch, entry.Index})
+	if z := f.frozen; z != nil && z.bytes < maxHeldBytes && f.mayHold(batch) {
+		f.hold(z, heldBatch{batch, entry.Index}, len(entry.Data))
 		return nil
 	}
 	f.thaw()
