@@ -97,10 +97,13 @@ func (l *Log) DeleteRange(first, last uint64) error {
 	// If this fails, so does the write.
 	newest, _ := l.LastIndex()
 	// The log's head goes in pieces, between which appends get their turn. Its tail must go at once.
-	for ; last < newest && first+deletedAtOnce <= last; first += deletedAtOnce {
+	for last < newest && first+deletedAtOnce <= last {
 		if err := l.deleteRange(first, first+deletedAtOnce-1); err != nil {
 			return err
 		}
+		// Behind a snapshot that was installed, the log has a gap of any length.
+		oldest, _ := l.FirstIndex()
+		first = max(first+deletedAtOnce, oldest)
 	}
 	return l.deleteRange(first, last)
 }

@@ -209,3 +209,18 @@ func TestDeletingLeavesExactlyTheRest(t *testing.T) {
 		check(t, s.Close())
 	}
 }
+
+// A follower that was sent a snapshot keeps its old entries, and then has a gap.
+func TestCompactingAcrossAGapTakesFewWrites(t *testing.T) {
+	const gap = 1000 * deletedAtOnce
+	for last, wantFirst := range map[uint64]uint64{gap / 2: gap + 1, gap + 1: gap + 2} {
+		s := must(openDir(t.TempDir()))
+		check(t, s.Log.StoreLogs([]*raft.Log{{Index: 1}, {Index: gap + 1}, {Index: gap + 2}}))
+		before := s.db.edges.Load()
+		check(t, s.Log.DeleteRange(1, last))
+		if writes, first := (s.db.edges.Load()-before)/2, must(s.Log.FirstIndex()); writes > 2 || first != wantFirst {
+			t.Errorf("deleting up to %d took %d writes, and left entry %d first", last, writes, first)
+		}
+		check(t, s.Close())
+	}
+}
