@@ -11,7 +11,6 @@ import (
 
 	"capstan/proto/apipb"
 	"capstan/scheduler"
-	"capstan/scheduler/state"
 )
 
 // A search copies a small row for each item under the leader's lock, sifts and
@@ -27,27 +26,15 @@ const (
 
 // copyRows returns a row for each item, in the order of their numbers. Scheduling goes on between its turns at the lock.
 // It confirms nothing, which would take an entry for each turn, so a View must follow.
-func copyRows[Item, Row any](
-	ctx context.Context, from func(*state.State, uint32) iter.Seq[Item], rowOf func(*scheduler.Scheduler, Item) (number uint32, row Row),
-) (rows []*Row, err error) {
-	for next := uint32(0); ; {
-		batch := make([]Row, 0, rowsAtOnce)
-		err := callOf(ctx).leader.Await(ctx, 0, maxWait, func(s *scheduler.Scheduler) bool {
-			for item := range from(s.State(), next) {
-				number, row := rowOf(s, item)
-				if batch, next = append(batch, row), number+1; len(batch) == rowsAtOnce {
-					break
-				}
-			}
-			return true
-		})
-		for i := range batch {
-			rows = append(rows, &batch[i])
-		}
-		if err != nil || len(batch) < rowsAtOnce {
-			return rows, err
-		}
+func copyRows[Item, Row any](ctx context.Context, list Listing[Item], rowOf func(*scheduler.Scheduler, Item) Row) (rows []*Row, err error) {
+	turn := func(work Work) error {
+		return callOf(ctx).leader.Await(ctx, 0, maxWait, func(s *scheduler.Scheduler) bool { return work(s) == nil })
 	}
+	err = list.InPages(rowsAtOnce, turn, func(s *scheduler.Scheduler, item Item) bool {
+		rows = append(rows, new(rowOf(s, item)))
+		return true
+	})
+	return rows, err
 }
 
 // words must each occur in one of an item's fields.

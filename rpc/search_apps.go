@@ -39,7 +39,7 @@ func (appsService) SearchApps(ctx context.Context, request *apipb.SearchAppsRequ
 		return nil, err
 	}
 	c, reply := callOf(ctx), &apipb.SearchAppsResponse{States: map[string]uint32{}}
-	rows, err := copyRows(ctx, (*state.State).Apps, appRowOf)
+	rows, err := copyRows(ctx, AllApps, appRowOf)
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +67,8 @@ func (appsService) SearchApps(ctx context.Context, request *apipb.SearchAppsRequ
 	})
 }
 
-func appRowOf(s *scheduler.Scheduler, app *state.App) (uint32, appRow) {
-	return app.Number, appRow{
+func appRowOf(s *scheduler.Scheduler, app *state.App) appRow {
+	return appRow{
 		id: ids.App{Stamp: s.State().Stamp(app.Number), Number: app.Number}, name: app.Spec.GetName(), user: app.Spec.GetUser(), queue: app.Queue,
 		state: app.State, memory: app.Allocated()[resource.Memory], containers: int64(app.Containers()), pending: int64(pendingContainers(app)),
 	}

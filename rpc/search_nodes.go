@@ -43,7 +43,7 @@ func (clusterService) SearchNodes(ctx context.Context, request *apipb.SearchNode
 		return nil, err
 	}
 	leader, reply := callOf(ctx).leader, &apipb.SearchNodesResponse{Conditions: map[string]uint32{}}
-	rows, err := copyRows(ctx, (*state.State).Nodes, nodeRowOf)
+	rows, err := copyRows(ctx, AllNodes, nodeRowOf)
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +77,8 @@ func (clusterService) SearchNodes(ctx context.Context, request *apipb.SearchNode
 	})
 }
 
-func nodeRowOf(s *scheduler.Scheduler, node *state.Node) (uint32, nodeRow) {
-	return node.Number, nodeRow{
+func nodeRowOf(s *scheduler.Scheduler, node *state.Node) nodeRow {
+	return nodeRow{
 		number: node.Number, name: node.Spec.GetName(), rack: node.Spec.GetRack(), label: node.Spec.GetLabel(), running: node.Running(),
 		condition: conditionOf(s, node), capacity: node.Capacity, used: node.Capacity.Sub(node.Free), containers: node.Containers(),
 	}

@@ -6,7 +6,6 @@ package view
 
 import (
 	"context"
-	"iter"
 
 	"capstan/proto/hadooppb"
 	"capstan/rpc"
@@ -44,31 +43,17 @@ func (who Viewer) Read(ctx context.Context, leader rpc.Leader, work func(View) e
 
 // EachApp visits every app in order of its id, a page at a time, for as long as visit returns true.
 func (who Viewer) EachApp(ctx context.Context, leader rpc.Leader, visit func(View, *state.App) bool) error {
-	return paged(ctx, leader, who, (*state.State).Apps, func(a *state.App) uint32 { return a.Number }, visit)
+	return paged(ctx, leader, who, rpc.AllApps, visit)
 }
 
 // EachNode is EachApp for nodes, of both kinds.
 func (who Viewer) EachNode(ctx context.Context, leader rpc.Leader, visit func(View, *state.Node) bool) error {
-	return paged(ctx, leader, who, (*state.State).Nodes, func(n *state.Node) uint32 { return n.Number }, visit)
+	return paged(ctx, leader, who, rpc.AllNodes, visit)
 }
 
-func paged[T any](ctx context.Context, leader rpc.Leader, who Viewer, from func(*state.State, uint32) iter.Seq[T], number func(T) uint32, visit func(View, T) bool) (err error) {
-	for next := uint32(1); next != 0 && err == nil; {
-		err = who.Read(ctx, leader, func(v View) error {
-			first, left := next, pageSize
-			next = 0
-			for item := range from(v.State(), first) {
-				if left--; left < 0 {
-					next = number(item)
-				}
-				if left < 0 || !visit(v, item) {
-					break
-				}
-			}
-			return nil
-		})
-	}
-	return err
+func paged[T any](ctx context.Context, leader rpc.Leader, who Viewer, list rpc.Listing[T], visit func(View, T) bool) error {
+	turn := func(work rpc.Work) error { return leader.View(ctx, work) }
+	return list.InPages(pageSize, turn, func(s *scheduler.Scheduler, item T) bool { return visit(View{s, who}, item) })
 }
 
 // May reports whether the viewer may look into an app, or change it. A job is nobody's here, since these callers prove no name.
