@@ -29,7 +29,7 @@ func (s *Scheduler) censusFor(a *app, ask *state.Ask, p *partition) (c census) {
 			continue
 		}
 		c.large++
-		hasRoom := n.partition == p && n.open && ask.Size.FitsIn(&n.Free) && !s.skipped(n, s.now)
+		hasRoom := n.partition == p && s.offersRoom(n) && ask.Size.FitsIn(&n.Free) && !s.skipped(n, s.now)
 		if !usable(n, a, ask) {
 			if hasRoom {
 				c.spurned++

@@ -158,11 +158,15 @@ func (s *Scheduler) refreshNode(n *node) {
 		return
 	}
 	s.ripe.set(n.slot, s.ripeReservation(n) >= 0)
-	s.setOpen(n, len(n.Reservations) == 0 && !n.Draining() && !s.passedOver(n) && s.calc.Step.FitsIn(&n.Free))
+	s.setOpen(n, s.offersRoom(n) && !s.passedOver(n))
 	if s.config.Async.MultiNode {
 		// A visit then covers the whole partition, so any node's change is news for it.
 		n.partition.opened = n.changed
 	}
+}
+
+func (s *Scheduler) offersRoom(n *node) bool {
+	return len(n.Reservations) == 0 && !n.Draining() && s.calc.Step.FitsIn(&n.Free)
 }
 
 // recountNode brings the totals of the partitions into line with a node.

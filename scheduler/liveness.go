@@ -18,7 +18,7 @@ const (
 	skipNoteInterval = 10_000
 	// rememberedNodes is how many lost or shut-down nodes stay listed.
 	rememberedNodes = 10_000
-	// enoughGreeted is how many agents must have attached to a leader before it passes over those that have not.
+	// enoughGreeted is how many of a label's agents must have attached to a leader before it passes over those that have not.
 	// With fewer, all that waited through the election would pile up on the first to arrive.
 	enoughGreeted = 32
 )
@@ -41,28 +41,27 @@ type liveness struct {
 	lastSkipNote int64
 	trimDue      bool
 	outage       outage
-	// greeted counts the agents that are no longer awaited.
-	greeted int
+	// greeted counts, by label, the agents that are no longer awaited.
+	greeted map[string]int
 }
 
 // skipped reports whether a running node is left out of scheduling.
 func (s *Scheduler) skipped(n *node, now int64) bool {
-	return n.arriving || s.passedOver(n) || s.missing(n, now)
-}
-
-func (s *Scheduler) missing(n *node, now int64) bool {
-	return n.Silent || n.died != 0 || now-n.heard > s.config.Liveness.Skip.Milliseconds()
+	return n.Silent || n.died != 0 || n.arriving || now-n.heard > s.config.Liveness.Skip.Milliseconds()
 }
 
 // passedOver reports whether a launch on a node would wait for its agent to attach, while enough others are ready.
-func (s *Scheduler) passedOver(n *node) bool { return n.awaited && s.liveness.greeted >= enoughGreeted }
+// Only the search heeds it. To preemption and to operators, the node's room is there.
+func (s *Scheduler) passedOver(n *node) bool {
+	return n.awaited && s.liveness.greeted[n.Spec.GetLabel()] >= enoughGreeted
+}
 
-func (s *Scheduler) greet() {
-	if s.liveness.greeted++; s.liveness.greeted != enoughGreeted {
+func (s *Scheduler) greet(label string) {
+	if s.liveness.greeted[label]++; s.liveness.greeted[label] != enoughGreeted {
 		return
 	}
 	for _, n := range s.slots {
-		if n != nil && n.awaited {
+		if n != nil && n.awaited && n.Spec.GetLabel() == label {
 			s.touchNode(n)
 		}
 	}
@@ -75,8 +74,6 @@ func (s *Scheduler) SkipReason(number uint32) string {
 		return "not running"
 	case !s.skipped(n, s.now):
 		return ""
-	case n.awaited && !s.missing(n, s.now):
-		return "its agent has yet to attach to the new leader"
 	case n.Restarting:
 		return "its agent has stopped"
 	case s.liveness.outage.ongoing && n.Kind == state.Agents:
@@ -101,11 +98,11 @@ func (p *pulse) symptom() string {
 
 // revive notes a sign of life.
 func (s *Scheduler) revive(n *node) {
-	if s.skipped(n, s.now) {
+	if n.awaited || s.skipped(n, s.now) {
 		s.touchNode(n)
 	}
 	if n.awaited {
-		s.greet()
+		s.greet(n.Spec.GetLabel())
 	}
 	if n.pulse = (pulse{heard: s.now}); n.Silent {
 		s.logSilence(n, false, false)
@@ -168,7 +165,7 @@ func (s *Scheduler) Tick(inGossip func(name string) bool) {
 		if since = min(since, cmp.Or(n.died, since)); !n.Silent && s.now-since >= loggedSkip {
 			s.logSilence(n, true, false)
 		}
-		if !n.noted && !n.arriving && s.missing(n, s.now) {
+		if !n.noted && !n.arriving {
 			unnoted = append(unnoted, n)
 		}
 	}

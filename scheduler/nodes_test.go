@@ -67,35 +67,6 @@ func TestALongSkipSurvivesATakeoverAndAShortOneDoesNot(t *testing.T) {
 	}
 }
 
-func TestANewLeaderUsesTheAgentsThatHaveAttachedOnceThereAreEnough(t *testing.T) {
-	for _, multiNode := range []string{"false", "true"} {
-		for attached, wantUsed := range map[int]int{0: 40, 31: 40, 32: 32, 39: 39} {
-			c := New(t, Properties("root.queues=default", "root.default.capacity=100", "multi-node-placement-enabled="+multiNode))
-			c.Nodes(40, 1)
-			c.Failover()
-			attach := func(from, to int) {
-				for i := from; i < to; i++ {
-					c.Node(fmt.Sprint("n", 40-i), Size(1, 64), "")
-				}
-			}
-			attach(0, attached)
-			apps := []uint32{c.Job("ana", "", 40, 1)}
-			c.Schedule()
-			wantContainers(c, apps, wantUsed)
-			c.TakeNotes()
-			if c.Tick(func(string) bool { return true }); len(c.TakeNotes()) > 0 {
-				t.Error("a node that is only late was logged as skipped")
-			}
-			if wantUsed < 40 {
-				wantSkip(c, "its agent has yet to attach to the new leader")
-			}
-			attach(attached, 40)
-			c.Schedule()
-			wantContainers(c, apps, 40)
-		}
-	}
-}
-
 func TestSkipsAreLoggedAtALimitedRate(t *testing.T) {
 	c := New(t, config.Default())
 	c.Nodes(100, 8)

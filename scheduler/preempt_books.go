@@ -55,7 +55,7 @@ func newBooks(r *round, p *partition) *books {
 		}
 	}
 	for _, n := range r.slots {
-		if n == nil || n.partition != p || !n.open && len(n.Reservations) == 0 && n.Leaving.IsZero() {
+		if n == nil || n.partition != p || !r.offersRoom(n) && len(n.Reservations) == 0 && n.Leaving.IsZero() {
 			continue
 		}
 		b.spacious = append(b.spacious, n)

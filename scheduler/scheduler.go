@@ -112,6 +112,7 @@ func New(draft *state.State, seed config.Properties, now int64) (*Scheduler, err
 func newScheduler(draft *state.State, now int64) *Scheduler {
 	now = max(now, draft.Now)
 	s := &Scheduler{state: draft, now: now, began: now, drains: 1, endings: 1, scratch: packing.NewScratch(), lastUsed: map[string]int64{}, contacts: map[uint32]*contact{}}
+	s.liveness.greeted = map[string]int{}
 	for app := range draft.Apps(0) {
 		if app.Settled() {
 			s.history[app.Kind()].add(app)

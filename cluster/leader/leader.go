@@ -73,6 +73,8 @@ type Leader struct {
 	stop    context.CancelCauseFunc
 	workers sync.WaitGroup
 
+	// registering is taken before mu.
+	registering sync.Mutex
 	// mu guards the draft and the fields below it. Searches and views take it for reading.
 	mu        sync.RWMutex
 	scheduler *scheduler.Scheduler

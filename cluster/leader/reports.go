@@ -109,7 +109,7 @@ func (l *Leader) receive(stream *agentStream, wire grpc.BidiStreamingServer[apip
 			return err
 		}
 		var refusal error
-		b := l.change(func(s *scheduler.Scheduler) { refusal = l.takeReport(s, stream, report) })
+		b := l.inTurn(report, func(s *scheduler.Scheduler) { refusal = l.takeReport(s, stream, report) })
 		if b == nil || refusal != nil {
 			if err := l.confirm(stream.ctx, b, 0); err != nil {
 				return err
@@ -117,6 +117,15 @@ func (l *Leader) receive(stream *agentStream, wire grpc.BidiStreamingServer[apip
 			return refusal
 		}
 	}
+}
+
+// inTurn is change for a report. After a takeover every agent registers at once, and the threads must not queue behind them all.
+func (l *Leader) inTurn(report *apipb.Report, work func(*scheduler.Scheduler)) *batch {
+	if len(report.GetRegistrations()) > 0 {
+		l.registering.Lock()
+		defer l.registering.Unlock()
+	}
+	return l.change(work)
 }
 
 func (l *Leader) takeReport(s *scheduler.Scheduler, stream *agentStream, report *apipb.Report) error {
