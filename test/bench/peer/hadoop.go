@@ -2,8 +2,10 @@ package peer
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"capstan/cluster/dev"
 	"capstan/rpc/hadoop/site"
@@ -164,6 +167,22 @@ func (h *Hadoop) LiveHeap(ctx context.Context) (bytes int64, err error) {
 		return 0, fmt.Errorf("jcmd printed no total: %.200s", printed)
 	}
 	return strconv.ParseInt(string(total[1]), 10, 64)
+}
+
+// Compiling returns how long the active one's JIT compiler has been at work.
+func (h *Hadoop) Compiling(ctx context.Context) (time.Duration, error) {
+	m, err := h.active(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var reply struct {
+		Beans [1]struct{ TotalCompilationTime time.Duration }
+	}
+	text, err := m.call(ctx, http.MethodGet, "/jmx?qry=java.lang:type=Compilation", nil)
+	if err == nil {
+		err = json.Unmarshal(text, &reply)
+	}
+	return reply.Beans[0].TotalCompilationTime * time.Millisecond, err
 }
 
 // Close kills every process, and leaves the files.

@@ -37,7 +37,7 @@ func (m *manager) is(ctx context.Context, state string) bool {
 	var reply struct {
 		ClusterInfo struct{ HAState string }
 	}
-	text, err := m.call(ctx, http.MethodGet, "info", nil)
+	text, err := m.call(ctx, http.MethodGet, "/ws/v1/cluster/info", nil)
 	if err != nil || json.Unmarshal(text, &reply) != nil {
 		return false
 	}
@@ -52,7 +52,7 @@ func (m *manager) addLabels(ctx context.Context, properties map[string]string) e
 	for key := range properties {
 		if found := labelCapacity.FindStringSubmatch(key); found != nil {
 			body := fmt.Appendf(nil, "<nodeLabelsInfo><nodeLabelInfo><name>%s</name><exclusivity>true</exclusivity></nodeLabelInfo></nodeLabelsInfo>", found[1])
-			if _, err := m.call(ctx, http.MethodPost, "add-node-labels?user.name=yarn", body); err != nil {
+			if _, err := m.call(ctx, http.MethodPost, "/ws/v1/cluster/add-node-labels?user.name=yarn", body); err != nil {
 				return err
 			}
 		}
@@ -61,7 +61,7 @@ func (m *manager) addLabels(ctx context.Context, properties map[string]string) e
 }
 
 func (m *manager) call(ctx context.Context, method, path string, xmlBody []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+m.web+"/ws/v1/cluster/"+path, bytes.NewReader(xmlBody))
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+m.web+path, bytes.NewReader(xmlBody))
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ func (b *Books[ID]) HoldAll() {
 
 func (b *Books[ID]) charge(c Held[ID], sign int64) *Size {
 	free, size := &b.free[c.Node], &b.plan.Apps[c.App].Size
-	free.MemoryMB, free.VCores, free.GPUs = free.MemoryMB+sign*size.MemoryMB, free.VCores+sign*size.VCores, free.GPUs+sign*size.GPUs
+	free.add(*size, sign)
 	b.windows[c.Node].roomMB += sign * size.MemoryMB
 	return free
 }
@@ -99,16 +99,13 @@ func (b *Books[ID]) Filled() bool {
 	return true
 }
 
-// HeldMB sums what is held by top-level queue.
-func (b *Books[ID]) HeldMB() map[string]int64 {
-	byApp, sums := make([]int64, len(b.plan.Apps)), map[string]int64{}
+// HeldByApp counts each app's containers.
+func (b *Books[ID]) HeldByApp() []int64 {
+	counts := make([]int64, len(b.plan.Apps))
 	for _, w := range b.all {
 		for _, c := range slices.Concat(w.held...) {
-			byApp[c.App] += b.plan.Apps[c.App].MemoryMB
+			counts[c.App]++
 		}
 	}
-	for app, mb := range byApp {
-		sums[TopOf(b.plan.Apps[app].Queue)] += mb
-	}
-	return sums
+	return counts
 }

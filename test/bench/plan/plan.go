@@ -5,10 +5,7 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
-	"math"
-	"strings"
 )
 
 // Plan is one workload. The peers read it as JSON.
@@ -67,41 +64,17 @@ type Result struct {
 	Counted int64 `json:"counted"`
 	// OverCommits counts the grants for which, by the driver's own books, the node had no room or the wrong label.
 	OverCommits int64 `json:"over_commits"`
-	// HeldMB is the memory of the driver's containers when the measurement ends, by the path of the top-level queue.
-	HeldMB map[string]int64 `json:"held_mb"`
+	// HeldByApp counts each app's containers when the measurement ends.
+	HeldByApp []int64 `json:"held_by_app"`
 }
 
 // Rate is in allocations a second.
 func (r Result) Rate() float64 { return float64(r.Allocations) / r.Seconds }
-
-// ErrShares marks a result whose counts are right.
-var ErrShares = errors.New("wrong shares")
-
-// shareTolerance is how much of all held memory may be in the wrong queue.
-const shareTolerance = 0.05
 
 // Check fails a result that was fast by being wrong.
 func (p *Plan) Check(r Result) error {
 	if r.Allocations == 0 || r.OverCommits > 0 || r.Held != r.Counted {
 		return fmt.Errorf("%d allocations with %d over-commits; the driver holds %d containers, and the scheduler counts %d", r.Allocations, r.OverCommits, r.Held, r.Counted)
 	}
-	var total, misplaced float64
-	for _, mb := range r.HeldMB {
-		total += float64(mb)
-	}
-	for _, q := range p.Queues {
-		if TopOf(q.Path) == q.Path {
-			misplaced += math.Abs(float64(r.HeldMB[q.Path])/total-q.Percent/100) / 2
-		}
-	}
-	if p.EqualDemand && !(misplaced <= shareTolerance) {
-		return fmt.Errorf("%w: %.1f%% of the held memory is in the wrong queue", ErrShares, 100*misplaced)
-	}
-	return nil
-}
-
-// TopOf returns the path of the child of root that a queue is, or is below.
-func TopOf(path string) string {
-	top, _, _ := strings.Cut(strings.TrimPrefix(path, "root."), ".")
-	return "root." + top
+	return p.checkShares(r.HeldByApp)
 }

@@ -61,7 +61,7 @@ func runEngine(p *plan.Plan) (result plan.Result, err error) {
 	runFor(p.WarmUpSeconds)
 	progress("measuring for %v s", p.Seconds)
 	result.Allocations, result.Seconds = runFor(p.Seconds)
-	result.Held, result.OverCommits, result.HeldMB = e.books.Granted-e.books.Released, e.books.OverCommits, e.books.HeldMB()
+	result.Held, result.OverCommits, result.HeldByApp = e.books.Granted-e.books.Released, e.books.OverCommits, e.books.HeldByApp()
 	for node := range e.State().Nodes(0) {
 		result.Counted += int64(node.Containers())
 	}

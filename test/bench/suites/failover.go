@@ -56,7 +56,10 @@ func outages(p *plan.Plan, kills int) func(context.Context, manager, *yarnload.L
 				times, err = append(times, took), errors.Join(l.AwaitCalls(), m.revive(ctx))
 			}
 		}
-		return milliseconds(times...), err
+		if err != nil {
+			return nil, err
+		}
+		return milliseconds(times...), settleAt(l, int64(heldByEach*len(p.Apps)))
 	}
 }
 

@@ -34,6 +34,8 @@ type fleet struct {
 	// gap is the longest time between two launches since it was last zeroed.
 	gap        time.Duration
 	lastLaunch time.Time
+	// acknowledged is when each stream first had exits acknowledged since it was cleared. It reports them only once all its nodes have registered.
+	acknowledged map[*host]time.Time
 }
 
 func resourcesOf(size plan.Size) *apipb.Resources {
@@ -46,7 +48,7 @@ func resourcesOf(size plan.Size) *apipb.Resources {
 
 // attach keeps the nodes attached until ctx ends, and waits until all are.
 func (c *servers) attach(ctx context.Context, p *plan.Plan, perStream int, fail func(error)) (*fleet, error) {
-	f := &fleet{perStream: perStream, books: plan.NewBooks[ids.Container](p)}
+	f := &fleet{perStream: perStream, books: plan.NewBooks[ids.Container](p), acknowledged: map[*host]time.Time{}}
 	for first := 0; first < len(p.Nodes); first += perStream {
 		conn, err := c.dialAs(pki.Identity{Role: pki.Agent, Name: "sim-*"})
 		if err == nil {
@@ -119,8 +121,16 @@ func (h *host) Advance(link.Position) error {
 	return nil
 }
 
+func (h *host) Forget(ended []ids.Container) {
+	h.forgotten.Add(int64(len(ended)))
+	h.look(func() {
+		if h.acknowledged[h].IsZero() {
+			h.acknowledged[h] = time.Now()
+		}
+	})
+}
+
 func (h *host) Kill(_ uint32, id ids.Container) { h.link.ReportExit(link.Exit{ID: id}) }
-func (h *host) Forget(ended []ids.Container)    { h.forgotten.Add(int64(len(ended))) }
 func (*host) Resize(uint32, *apipb.Resources)   {}
 
 func (*host) ReadLogs(context.Context, uint32, []*apipb.LogCursor, time.Duration) []*apipb.LogChunk {

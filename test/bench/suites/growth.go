@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -28,7 +29,8 @@ type growth struct {
 	microseconds, memoryMB float64
 	// stalls are the longest gaps between launches: while snapshots are taken, and while a follower catches up.
 	snapshotStall, catchUpStall time.Duration
-	failovers                   []time.Duration
+	// failovers last until the next launch, and returns until every node has registered.
+	failovers, returns []time.Duration
 }
 
 func (g *growth) noteMemory(now *apipb.StatusResponse) {
@@ -66,7 +68,7 @@ func growthSuite(ctx context.Context, s *session) error {
 	within("failover", outage.name, 1.5*milliseconds(percentile(empty.failovers, 0.5))[0], milliseconds(large.failovers...)...)
 	within("snapshot", "stall_ms", 100, milliseconds(large.snapshotStall)...)
 	within("catch-up", "stall_ms", 100, milliseconds(large.catchUpStall)...)
-	return err
+	return cmp.Or(err, s.printAlone("all-nodes-back", outage.name, milliseconds(large.returns...)...))
 }
 
 func (s *session) grow(ctx context.Context, p *plan.Plan, trials ...func(context.Context, *growth, *servers, *fleet) error) (g growth, err error) {
@@ -157,7 +159,7 @@ func (c *servers) awaitCaughtUp(ctx context.Context, everyReplica replicaWait) e
 }
 
 func (s *session) killLeaders(ctx context.Context, g *growth, c *servers, f *fleet) (err error) {
-	for err == nil && len(g.failovers) < either(s, 5, 9) {
+	for err == nil && len(g.failovers) < either(s, 7, 15) {
 		err = g.killLeader(ctx, c, f)
 	}
 	return err
@@ -169,17 +171,27 @@ func (g *growth) killLeader(ctx context.Context, c *servers, f *fleet) error {
 	if err != nil {
 		return err
 	}
+	var killed time.Time
 	gap, err := f.gapDuring(func() error {
 		err := c.killer(leader.GetName())()
-		killed := time.Now()
+		killed = time.Now()
+		// Answers that were under way may still arrive at first.
+		wire.Pause(ctx, cluster.DefaultElectionTimeout/2)
+		f.look(func() { clear(f.acknowledged) })
 		return cmp.Or(err, plan.Await(ctx, "a launch", func() (launched bool, _ error) {
-			// Orders that were under way may still arrive at first.
 			f.look(func() { launched = f.lastLaunch.Sub(killed) > cluster.DefaultElectionTimeout/2 })
 			return launched, nil
 		}))
 	})
-	g.failovers = append(g.failovers, gap)
-	return cmp.Or(err, c.Start(ctx, leader.GetName()), c.awaitCaughtUp(ctx, c.everyReplica(ctx, func(now *apipb.StatusResponse) error {
+	var returned []time.Time
+	if err = cmp.Or(err, plan.Await(ctx, "every node to register", func() (bool, error) {
+		f.look(func() { returned = slices.Collect(maps.Values(f.acknowledged)) })
+		return len(returned) == len(f.links), nil
+	})); err != nil {
+		return err
+	}
+	g.failovers, g.returns = append(g.failovers, gap), append(g.returns, slices.MaxFunc(returned, time.Time.Compare).Sub(killed))
+	return cmp.Or(c.Start(ctx, leader.GetName()), c.awaitCaughtUp(ctx, c.everyReplica(ctx, func(now *apipb.StatusResponse) error {
 		g.noteMemory(now)
 		return nil
 	})))

@@ -17,7 +17,7 @@ import (
 
 var suites = map[string]func(context.Context, *session) error{
 	"engine": engineSuite, "replicated": replicatedSuite, "wire": wireSuite, "latency": latencySuite, "failover": failoverSuite, "scale": scaleSuite,
-	"growth": growthSuite, "waits": waitsSuite,
+	"allocations": allocationsSuite, "growth": growthSuite, "waits": waitsSuite,
 }
 
 // session is one run of one suite.

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"capstan/cluster/dev"
 	"capstan/test/bench/peer"
@@ -16,6 +19,43 @@ type manager interface {
 	prepareKill(context.Context) (kill func() error, err error)
 	revive(context.Context) error
 	liveBytes(context.Context) (int64, error)
+	// compiling is how long its JIT compiler has been at work.
+	compiling(context.Context) (time.Duration, error)
+}
+
+const (
+	// These are as in ../hadoop.
+	compilerWatch, idleCompiler = 4 * time.Second, 0.05
+	longestWarmUp               = time.Minute
+)
+
+// warmUp repeats some work until the manager's JIT compiler is idle.
+func warmUp(ctx context.Context, m manager, work func() error) error {
+	began := time.Now()
+	for {
+		before, err := m.compiling(ctx)
+		watched := time.Now()
+		for err == nil && time.Since(watched) < compilerWatch {
+			err = work()
+		}
+		after, unread := m.compiling(ctx)
+		busy := (after - before).Seconds() / time.Since(watched).Seconds()
+		if err = cmp.Or(err, unread); err != nil || busy < idleCompiler {
+			return err
+		} else if time.Since(began) >= longestWarmUp {
+			progress("the JIT compiler is still busy %.0f%% of the time", 100*busy)
+			return nil
+		}
+	}
+}
+
+// settleAt ends the demand, and fails unless so many containers are then held, and no node was over-committed.
+func settleAt(l *yarnload.Load, containers int64) error {
+	var result plan.Result
+	if err := l.Settle(&result); err != nil || result.Counted != containers || result.OverCommits > 0 {
+		return cmp.Or(err, fmt.Errorf("%d containers are held, of %d, after %d over-commits", result.Counted, containers, result.OverCommits))
+	}
+	return nil
 }
 
 type loadWork func(context.Context, manager, *yarnload.Load) error
@@ -23,7 +63,6 @@ type loadWork func(context.Context, manager, *yarnload.Load) error
 // A contender starts a manager with a plan's nodes, and runs work.
 type contender struct {
 	name, mode string
-	jvm        bool
 	with       func(context.Context, *plan.Plan, loadWork) error
 }
 
@@ -54,6 +93,8 @@ func (r *replicas) revive(ctx context.Context) error {
 	return r.Start(ctx, serverName(r.called-1))
 }
 
+func (*replicas) compiling(context.Context) (time.Duration, error) { return 0, nil }
+
 // liveBytes waits for the next collection, since the figure is that of the last one.
 func (r *replicas) liveBytes(ctx context.Context) (int64, error) {
 	stale, err := r.leader(ctx)
@@ -69,7 +110,7 @@ func (r *replicas) liveBytes(ctx context.Context) (int64, error) {
 }
 
 func (s *session) hadoop(name, mode string, ha peer.HA) contender {
-	return contender{name: name, mode: mode, jvm: true, with: func(ctx context.Context, p *plan.Plan, work loadWork) error {
+	return contender{name: name, mode: mode, with: func(ctx context.Context, p *plan.Plan, work loadWork) error {
 		dir, err := s.newDir()
 		if err != nil {
 			return err
@@ -89,9 +130,10 @@ func (s *session) hadoops() []contender {
 
 type stock struct{ *peer.Hadoop }
 
-func (h stock) prepareKill(context.Context) (func() error, error) { return h.KillActive, nil }
-func (h stock) revive(ctx context.Context) error                  { return h.Restart(ctx) }
-func (h stock) liveBytes(ctx context.Context) (int64, error)      { return h.LiveHeap(ctx) }
+func (h stock) prepareKill(context.Context) (func() error, error)    { return h.KillActive, nil }
+func (h stock) revive(ctx context.Context) error                     { return h.Restart(ctx) }
+func (h stock) liveBytes(ctx context.Context) (int64, error)         { return h.LiveHeap(ctx) }
+func (h stock) compiling(ctx context.Context) (time.Duration, error) { return h.Compiling(ctx) }
 
 // side makes one of a contender, from work that returns its samples.
 func (c contender) side(ctx context.Context, p *plan.Plan, work func(context.Context, manager, *yarnload.Load) ([]float64, error)) *side {

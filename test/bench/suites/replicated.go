@@ -87,7 +87,7 @@ func (c *servers) fill(ctx context.Context, p *plan.Plan, f *fleet) error {
 // measure counts the containers that were committed, delivered, released, and whose release was committed.
 func (f *fleet) measure(ctx context.Context, p *plan.Plan) (result plan.Result) {
 	result = p.Time(ctx, f.forgotten.Load)
-	f.look(func() { result.HeldMB = f.books.HeldMB() })
+	f.look(func() { result.HeldByApp = f.books.HeldByApp() })
 	return result
 }
 

@@ -26,6 +26,8 @@ var (
 // A side is Capstan, or a peer in one of its modes. Of the sides that share a name, the best counts.
 type side struct {
 	name, mode string
+	// suite is set if the run has several.
+	suite string
 	// measure may return several samples for one round.
 	measure func() ([]float64, error)
 	samples []float64
@@ -71,8 +73,11 @@ func (s *session) compare(name string, m metric, rounds int, own []*side, peers 
 			progress("%s, %s %s: %s %.1f, in %v", name, each.name, each.mode, m.name, samples, time.Since(began).Round(time.Second))
 		}
 	}
+	if peers = m.bestOfEach(peers); s.alone {
+		peers = []*side{nil}
+	}
 	for _, ours := range own {
-		for _, peer := range m.bestOfEach(peers) {
+		for _, peer := range peers {
 			if err := s.print(name+ours.mode, m, ours, peer); err != nil {
 				return err
 			}
@@ -100,17 +105,18 @@ func (m metric) bestOfEach(peers []*side) (best []*side) {
 	return best
 }
 
+// print takes nil for no peer.
 func (s *session) print(name string, m metric, ours, peer *side) error {
-	return json.NewEncoder(os.Stdout).Encode(line{
-		Suite: s.suite, Case: name, Metric: m.name, Better: m.better, Capstan: ours.median(), Peer: peer.median(), PeerName: peer.name, PeerMode: peer.mode,
-		Ratio: m.ratio(ours, peer), CapstanSpread: ours.spread(), PeerSpread: peer.spread(),
-	})
+	l := line{Suite: cmp.Or(ours.suite, s.suite), Case: name, Metric: m.name, Better: m.better, Capstan: ours.median(), CapstanSpread: ours.spread()}
+	if peer != nil {
+		l.Peer, l.PeerName, l.PeerMode, l.Ratio, l.PeerSpread = peer.median(), peer.name, peer.mode, m.ratio(ours, peer), peer.spread()
+	}
+	return json.NewEncoder(os.Stdout).Encode(l)
 }
 
 // printAlone prints a figure that has no peer, and for which less is better.
 func (s *session) printAlone(name, unit string, samples ...float64) error {
-	ours := &side{samples: samples}
-	return json.NewEncoder(os.Stdout).Encode(line{Suite: s.suite, Case: name, Metric: unit, Better: "lower", Capstan: ours.median(), CapstanSpread: ours.spread()})
+	return s.print(name, metric{unit, "lower"}, &side{samples: samples}, nil)
 }
 
 func (s *side) median() float64 {

@@ -30,12 +30,12 @@ func scaleSuite(ctx context.Context, s *session) error {
 			return nil, err
 		}
 		masters.Start(yarnload.Demand{Interval: time.Second, Containers: each})
-		result := plan.Result{Allocations: apps * int64(each)}
-		if err := cmp.Or(l.AwaitHeld(result.Allocations), l.Settle(&result)); err != nil || result.Counted != result.Allocations || result.OverCommits > 0 {
-			return nil, cmp.Or(err, fmt.Errorf("the counts are wrong: %+v", result))
+		containers := apps * int64(each)
+		if err := cmp.Or(l.AwaitHeld(containers), settleAt(l, containers)); err != nil {
+			return nil, err
 		}
 		after, err := restingBytes(ctx, m)
-		return []float64{float64(after-before) / float64(result.Allocations)}, err
+		return []float64{float64(after-before) / float64(containers)}, err
 	}
 	return s.compare(fmt.Sprint(apps*each, "-containers"), footprint, s.rounds, []*side{s.capstan().side(ctx, p, grown)},
 		s.hadoop("hadoop", "asynchronous", peer.None).side(ctx, p, grown))

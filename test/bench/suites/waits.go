@@ -77,9 +77,10 @@ func (s *session) waitsOnAgents(ctx context.Context) error {
 		run := func(name string, count int, text string, args ...string) wait {
 			return c.command(ctx, name, count, text, append([]string{"run", "--queue", plan.Small().Apps[0].Queue}, args...)...)
 		}
-		return cmp.Or(
-			s.time(21, run("run-1", 1, "done", "--", "echo", "done")),
-			s.time(s.rounds, run("run-5000", 5000, "done", "-n", "5000", "--", "echo", "done"), run("stream-1000000-lines", 1_000_000, "\n", "--", "seq", "1000000")),
-			s.time(s.rounds, c.command(ctx, "sim-alibaba", 1, "8152", "sim", s.trace, "-o", "json")))
+		waits := []wait{run("run-5000", 5000, "done", "-n", "5000", "--", "echo", "done"), run("stream-1000000-lines", 1_000_000, "\n", "--", "seq", "1000000")}
+		if s.hasTrace() {
+			waits = append(waits, c.command(ctx, "sim-alibaba", 1, "8152", "sim", s.trace, "-o", "json"))
+		}
+		return cmp.Or(s.time(21, run("run-1", 1, "done", "--", "echo", "done")), s.time(s.rounds, waits...))
 	})
 }

@@ -35,15 +35,18 @@ func masterInterval(p *plan.Plan) time.Duration {
 }
 
 func (s *session) topRate(ctx context.Context, c contender, p *plan.Plan) *side {
-	p = s.timed(p, c.jvm)
-	// Grants and ends come in waves, a heartbeat apart.
-	p.WarmUpSeconds, p.Seconds = p.WarmUpSeconds+5, 2*p.Seconds
-	return c.side(ctx, p, func(_ context.Context, _ manager, l *yarnload.Load) ([]float64, error) {
+	p = s.timed(p, false)
+	// Grants and ends come in waves, a heartbeat apart, and the heaps take some time to reach their size.
+	p.WarmUpSeconds, p.Seconds = p.WarmUpSeconds+9, 2*p.Seconds
+	return c.side(ctx, p, func(ctx context.Context, m manager, l *yarnload.Load) ([]float64, error) {
 		masters, err := l.Register()
 		if err != nil {
 			return nil, err
 		}
 		masters.Start(yarnload.Demand{Interval: masterInterval(p), Containers: yarnload.Endless})
+		if err := cmp.Or(l.AwaitFilled(), warmUp(ctx, m, func() error { wire.Pause(ctx, compilerWatch); return ctx.Err() })); err != nil {
+			return nil, err
+		}
 		result, err := l.Measure()
 		if err != nil {
 			return nil, err
@@ -105,7 +108,7 @@ func (s *session) halfOfPeer(ctx context.Context, p *plan.Plan) (half float64, e
 
 // launchTimes measures from the call that submits an app until a node is asked to start its master.
 func (s *session) launchTimes(p *plan.Plan, load float64) func(context.Context, manager, *yarnload.Load) ([]float64, error) {
-	return func(ctx context.Context, _ manager, l *yarnload.Load) ([]float64, error) {
+	return func(ctx context.Context, m manager, l *yarnload.Load) ([]float64, error) {
 		if load > 0 {
 			masters, err := l.Register()
 			if err != nil {
@@ -113,22 +116,27 @@ func (s *session) launchTimes(p *plan.Plan, load float64) func(context.Context, 
 			}
 			masters.Start(yarnload.Demand{Interval: masterInterval(p), PerSecond: load / float64(len(p.Apps))})
 		}
-		client, warmUp := l.Client(), either(s, 300, 500)
+		client, began := l.Client(), time.Now()
 		defer client.Close()
 		var times []time.Duration
-		began := time.Now()
-		for len(times) < warmUp+either(s, 500, 1000) {
+		launch := func() error {
 			took, err := l.TimeToLaunch(client)
-			if times = append(times, took); err != nil {
-				return nil, err
-			}
+			times = append(times, took)
 			wire.Pause(ctx, 5*time.Millisecond)
+			return err
 		}
-		progress("the median is %v", percentile(times[warmUp:], 0.5))
+		err := warmUp(ctx, m, launch)
+		for times = nil; err == nil && len(times) < either(s, 500, 1000); {
+			err = launch()
+		}
+		if err != nil {
+			return nil, err
+		}
+		progress("the median is %v", percentile(times, 0.5))
 		granted, result := float64(l.Granted())/time.Since(began).Seconds(), plan.Result{}
 		if err := l.Settle(&result); err != nil || result.OverCommits > 0 || granted < leastOfLoad*load {
 			return nil, cmp.Or(err, fmt.Errorf("%d over-commits, at %.0f of the %.0f allocations a second that were asked for", result.OverCommits, granted, load))
 		}
-		return milliseconds(percentile(times[warmUp:], 0.99)), nil
+		return milliseconds(percentile(times, 0.99)), nil
 	}
 }

@@ -41,9 +41,9 @@ type Load struct {
 	mu sync.Mutex
 	// answered is when each master last had an answer.
 	answered []time.Time
-	// grantedMB is keyed by top-level queue.
-	grantedMB map[string]int64
-	books     *plan.Books[ids.Stamped]
+	// granted counts each app's containers.
+	granted []int64
+	books   *plan.Books[ids.Stamped]
 }
 
 func resourceOf(size plan.Size) *hadooppb.Resource {
@@ -52,7 +52,7 @@ func resourceOf(size plan.Size) *hadooppb.Resource {
 
 // With registers a plan's nodes at the ResourceManagers of a configuration folder, and runs work. The plan has neither labels nor GPUs.
 func With(ctx context.Context, folder string, p *plan.Plan, work func(context.Context, *Load) error) (err error) {
-	l := &Load{plan: p, position: map[string]int32{}, launches: make(chan mimic.Launch, 1000), books: plan.NewBooks[ids.Stamped](p), grantedMB: map[string]int64{}, answered: make([]time.Time, len(p.Apps))}
+	l := &Load{plan: p, position: map[string]int32{}, launches: make(chan mimic.Launch, 1000), books: plan.NewBooks[ids.Stamped](p), granted: make([]int64, len(p.Apps)), answered: make([]time.Time, len(p.Apps))}
 	if l.cluster, err = mimic.Read(folder); err != nil {
 		return err
 	}
@@ -129,23 +129,31 @@ func (l *Load) AwaitCalls() error {
 	})
 }
 
-// Measure counts the containers that were granted, reported as ended by their nodes, and reported in turn to their masters. It ends the demand.
-func (l *Load) Measure() (result plan.Result, err error) {
-	err = plan.Await(l.ctx, "the windows to fill", func() (filled bool, _ error) {
+// AwaitFilled waits until containers are released as fast as they are granted.
+func (l *Load) AwaitFilled() error {
+	return plan.Await(l.ctx, "the windows to fill", func() (filled bool, _ error) {
 		l.look(func() { filled = l.books.Filled() })
 		return filled, nil
 	})
-	if err != nil {
-		return result, err
-	}
+}
+
+// Measure counts the containers that were granted, reported as ended by their nodes, and reported in turn to their masters. It ends the demand.
+func (l *Load) Measure() (result plan.Result, err error) {
 	// Grants come in waves that are larger than a window. All are held equally long, so their sum shows the shares better.
-	heldMB := map[string]int64{}
+	var granted []int64
 	result = l.plan.Time(l.ctx, func() int64 {
-		l.look(func() { heldMB, l.grantedMB = l.grantedMB, map[string]int64{} })
+		l.look(func() { granted, l.granted = l.granted, make([]int64, len(l.granted)) })
 		return l.completed.Load()
 	})
-	result.HeldMB = heldMB
-	return result, l.Settle(&result)
+	result.HeldByApp = granted
+	err = l.Settle(&result)
+	// The books free a container's room as it ends, and the ResourceManager must wait for its node's word.
+	for at, node := range l.nodes {
+		if node.Seen().PeakUnreportedMB > l.plan.Nodes[at].MemoryMB {
+			result.OverCommits++
+		}
+	}
+	return result, err
 }
 
 // Settle ends the demand, and fills in the counts once the masters, the nodes and the ResourceManager agree on them.

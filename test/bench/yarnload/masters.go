@@ -117,7 +117,7 @@ func (l *Load) take(app int32, reply *hadooppb.AllocateResponse) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.answered[app] = time.Now()
-	l.grantedMB[plan.TopOf(l.plan.Apps[app].Queue)] += l.plan.Apps[app].MemoryMB * int64(len(reply.GetAllocatedContainers()))
+	l.granted[app] += int64(len(reply.GetAllocatedContainers()))
 	for _, container := range reply.GetAllocatedContainers() {
 		node := l.position[container.GetNodeId().GetHost()]
 		l.nodes[node].Adopt(container)

@@ -2,6 +2,7 @@ package yarnload
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"capstan/proto/hadooppb"
@@ -53,6 +54,9 @@ func (l *Load) Probe(masters int) (<-chan Grant, error) {
 func (l *Load) probe(master *mimic.Master, grants chan<- Grant) error {
 	request := &hadooppb.AllocateRequest{}
 	for id := int64(1); ; id++ {
+		if l.sated.Load() {
+			return l.giveBack(master, request)
+		}
 		request.Ask = []*hadooppb.ResourceRequest{mimic.Ask(id, 1, 1024)}
 		for asked, granted := time.Now(), false; !granted; wire.Pause(l.ctx, probePause) {
 			reply, err := master.Allocate(l.ctx, request)
@@ -64,10 +68,8 @@ func (l *Load) probe(master *mimic.Master, grants chan<- Grant) error {
 			if err != nil {
 				return err
 			}
-			request = &hadooppb.AllocateRequest{}
-			for _, container := range reply.GetAllocatedContainers() {
-				request.Release, granted = append(request.Release, container.GetId()), granted || container.GetAllocationRequestId() == id
-			}
+			request = releasing(reply)
+			granted = slices.ContainsFunc(reply.GetAllocatedContainers(), func(c *hadooppb.Container) bool { return c.GetAllocationRequestId() == id })
 			if granted {
 				select {
 				case grants <- Grant{asked, time.Now()}:
@@ -76,4 +78,24 @@ func (l *Load) probe(master *mimic.Master, grants chan<- Grant) error {
 			}
 		}
 	}
+}
+
+// giveBack releases a probe's last container, and any that a failover has granted twice.
+func (l *Load) giveBack(master *mimic.Master, request *hadooppb.AllocateRequest) error {
+	for wire.Pause(l.ctx, probePause) {
+		reply, err := l.allocate(master, request)
+		if err != nil {
+			return err
+		}
+		request = releasing(reply)
+	}
+	return nil
+}
+
+func releasing(reply *hadooppb.AllocateResponse) *hadooppb.AllocateRequest {
+	request := &hadooppb.AllocateRequest{}
+	for _, container := range reply.GetAllocatedContainers() {
+		request.Release = append(request.Release, container.GetId())
+	}
+	return request
 }

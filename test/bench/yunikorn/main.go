@@ -41,7 +41,7 @@ func measure(p *plan.Plan) (result plan.Result) {
 	if result.Allocations = d.books.Granted - granted; filled {
 		result.Allocations = min(result.Allocations, d.books.Released-released)
 	}
-	result.HeldMB = d.books.HeldMB()
+	result.HeldByApp = d.books.HeldByApp()
 	d.quiesce()
 	result.Held, result.Counted, result.OverCommits = d.books.Granted-d.books.Released, d.core.countContainers(), d.books.OverCommits
 	return result

@@ -35,7 +35,7 @@ func (n *Node) End(id ids.Stamped, status int32) {
 
 func (n *Node) end(id ids.Stamped, status int32) {
 	if mb, runs := n.running[id]; runs {
-		n.heldMB -= mb
+		n.heldMB, n.unreportedMB = n.heldMB-mb, n.unreportedMB+mb
 		delete(n.running, id)
 		// A real node sends its diagnostics even if they are empty. Left out, they would read as "N/A".
 		n.ended = append(n.ended, &hadooppb.ContainerStatus{
@@ -138,4 +138,5 @@ func (n *Node) Adopt(container *hadooppb.Container) {
 func (n *Node) run(id ids.Stamped, size *hadooppb.Resource) {
 	n.running[id], n.apps[id.Of()], n.heldMB = size.GetMemory(), true, n.heldMB+size.GetMemory()
 	n.seen.Starts, n.seen.PeakMB = n.seen.Starts+1, max(n.seen.PeakMB, n.heldMB)
+	n.seen.PeakUnreportedMB = max(n.seen.PeakUnreportedMB, n.heldMB+n.unreportedMB)
 }

@@ -34,11 +34,11 @@ type Node struct {
 	identifier              int64
 	containerKeys, nodeKeys keys
 	// running holds the containers' sizes in MB, and started the expiry in each one's token.
-	running, started map[ids.Stamped]int64
-	heldMB           int64
-	ended            []*hadooppb.ContainerStatus
-	apps             map[ids.App]bool
-	seen             Seen
+	running, started     map[ids.Stamped]int64
+	heldMB, unreportedMB int64
+	ended                []*hadooppb.ContainerStatus
+	apps                 map[ids.App]bool
+	seen                 Seen
 }
 
 // Seen is what a Node has been through.
@@ -46,6 +46,8 @@ type Seen struct {
 	Registrations, Starts, Stops, NewKeys int
 	// PeakMB is the most that its containers have held.
 	PeakMB int64
+	// PeakUnreportedMB also counts those that had ended, until a heartbeat said so.
+	PeakUnreportedMB int64
 	// Containers and Apps count what it has now.
 	Containers, Apps int
 	// Answered is when a heartbeat last was.
@@ -155,7 +157,7 @@ func (n *Node) beat(ctx context.Context) error {
 		request := &hadooppb.NodeHeartbeatRequest{
 			NodeStatus: n.status(responseID), LastKnownContainerTokenMasterKey: n.containerKeys[0], LastKnownNmTokenMasterKey: n.nodeKeys[0],
 		}
-		request.NodeStatus.ContainersStatuses = n.statuses()
+		request.NodeStatus.ContainersStatuses, n.unreportedMB = n.statuses(), 0
 		n.mu.Unlock()
 		switch err := n.tracker.Call(ctx, "nodeHeartbeat", request, reply); {
 		case err != nil || reply.GetNodeAction() == hadooppb.NodeAction_RESYNC:

@@ -59,15 +59,10 @@ final class Books {
     return windows.values().stream().allMatch(window -> window.filled);
   }
 
-  Map<String, Long> heldMbByTopQueue() {
-    Map<String, Long> sums = new HashMap<>();
-    for (Window window : windows.values()) {
-      for (Held container : window.oldestFirst) {
-        Plan.App app = plan.apps().get(container.app());
-        sums.merge(app.topQueue(), app.memoryMb(), Long::sum);
-      }
-    }
-    return sums;
+  long[] heldByApp() {
+    long[] counts = new long[plan.apps().size()];
+    windows.values().forEach(window -> window.oldestFirst.forEach(container -> counts[container.app()]++));
+    return counts;
   }
 
   private Room emptyRoom(Plan.Node node) {

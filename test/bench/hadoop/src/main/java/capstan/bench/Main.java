@@ -8,7 +8,6 @@ import java.io.InputStreamReader;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
-import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
@@ -63,9 +62,9 @@ public final class Main {
     double seconds = drive(plan.seconds(), () -> false);
     long granted = books.granted - grantedBefore;
     long allocations = filled ? Math.min(granted, books.released - releasedBefore) : granted;
-    Map<String, Long> heldMb = books.heldMbByTopQueue();
+    long[] heldByApp = books.heldByApp();
     masters.quiesce();
-    return new Plan.Result(allocations, seconds, books.granted - books.released, masters.cluster.countContainers(), books.overCommits, heldMb);
+    return new Plan.Result(allocations, seconds, books.granted - books.released, masters.cluster.countContainers(), books.overCommits, heldByApp);
   }
 
   /** On two cores the JIT compiler is often still busy, and the rate still rising, when the plan's warm-up is over. */

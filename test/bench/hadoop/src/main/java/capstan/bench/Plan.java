@@ -27,11 +27,7 @@ record Plan(String name, Map<String, String> properties, List<Node> nodes, List<
 
   record Node(long memoryMb, int vcores, long gpus, String label) implements Sized {}
 
-  record App(long memoryMb, int vcores, long gpus, String label, String queue, String user) implements Sized {
-    String topQueue() {
-      return "root." + queue.split("\\.")[1];
-    }
-  }
+  record App(long memoryMb, int vcores, long gpus, String label, String queue, String user) implements Sized {}
 
-  record Result(long allocations, double seconds, long held, long counted, long overCommits, Map<String, Long> heldMb) {}
+  record Result(long allocations, double seconds, long held, long counted, long overCommits, long[] heldByApp) {}
 }
