@@ -19,8 +19,13 @@ type ledger struct {
 	// counts has the number of each node's.
 	counts []int
 	// exits are the uncommitted ones, oldest first. The current stream has carried the first sent of them.
-	exits []Exit
+	exits []nodeExit
 	sent  int
+}
+
+type nodeExit struct {
+	Exit
+	entry
 }
 
 type entry struct {
@@ -67,8 +72,9 @@ func (g *ledger) condemn(node uint32, id ids.Container) bool {
 	defer g.mu.Unlock()
 	e, known := g.containers[id]
 	if !known {
-		g.enter(id, entry{node: node, exited: true, stray: true})
-		g.exits = append(g.exits, Exit{ID: id, Status: StatusUnknown, Diagnostics: "the node does not have this container", Lost: true})
+		e = entry{node: node, exited: true, stray: true}
+		g.enter(id, e)
+		g.exits = append(g.exits, nodeExit{Exit{ID: id, Status: StatusUnknown, Diagnostics: "the node does not have this container", Lost: true}, e})
 	}
 	return known && !e.exited
 }
@@ -81,7 +87,7 @@ func (g *ledger) recordExit(exit Exit) {
 	if e, known := g.containers[exit.ID]; known && !e.exited {
 		e.exited = true
 		g.containers[exit.ID] = e
-		g.exits = append(g.exits, exit)
+		g.exits = append(g.exits, nodeExit{exit, e})
 	}
 }
 
@@ -114,8 +120,7 @@ func (g *ledger) takeUnsent() (exits []*apipb.Exit, all bool) {
 	exits = make([]*apipb.Exit, count)
 	for i, exit := range unsent[:count] {
 		block[i] = apipb.Exit{
-			Node: g.containers[exit.ID].node,
-			App:  exit.ID.App, Attempt: exit.ID.Attempt, Sequence: exit.ID.Sequence,
+			Node: exit.node, App: exit.ID.App, Attempt: exit.ID.Attempt, Sequence: exit.ID.Sequence,
 			Status: exit.Status, Diagnostics: exit.Diagnostics, Lost: exit.Lost,
 		}
 		exits[i] = &block[i]
@@ -129,8 +134,7 @@ func (g *ledger) settle(count int, forgotten []ids.Container) []ids.Container {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, exit := range g.exits[:count] {
-		e := g.containers[exit.ID]
-		if g.counts[e.node]--; !e.stray {
+		if g.counts[exit.node]--; !exit.stray {
 			forgotten = append(forgotten, exit.ID)
 		}
 		delete(g.containers, exit.ID)

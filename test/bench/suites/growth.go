@@ -26,7 +26,8 @@ func grownPlan(nodes int, containers int64) *plan.Plan {
 
 // growth is what one size of cluster gave.
 type growth struct {
-	microseconds, memoryMB float64
+	microseconds []float64
+	memoryMB     float64
 	// stalls are the longest gaps between launches: while snapshots are taken, and while a follower catches up.
 	snapshotStall, catchUpStall time.Duration
 	// failovers last until the next launch, and returns until every node has registered.
@@ -63,7 +64,7 @@ func growthSuite(ctx context.Context, s *session) error {
 	within := func(name, unit string, limit float64, samples ...float64) {
 		err = cmp.Or(err, s.print(name, metric{unit, "lower"}, &side{samples: samples}, &side{name: "limit", samples: []float64{limit}}))
 	}
-	within("allocation", "microseconds", 2*small.microseconds, large.microseconds)
+	within("allocation", "microseconds", 2*percentile(small.microseconds, 0.5), large.microseconds...)
 	within("memory", "megabytes", 1024, large.memoryMB)
 	within("failover", outage.name, 1.5*milliseconds(percentile(empty.failovers, 0.5))[0], milliseconds(large.failovers...)...)
 	within("snapshot", "stall_ms", 100, milliseconds(large.snapshotStall)...)
@@ -73,13 +74,18 @@ func growthSuite(ctx context.Context, s *session) error {
 
 func (s *session) grow(ctx context.Context, p *plan.Plan, trials ...func(context.Context, *growth, *servers, *fleet) error) (g growth, err error) {
 	p = s.timed(p, false)
+	// A heap that is still growing pays for each new page.
+	p.WarmUpSeconds = 8
 	p.EqualDemand = len(p.Nodes) > len(p.Apps)
 	err = s.withFleet(ctx, p, dev.Shape{}, sharedStream, func(ctx context.Context, c *servers, f *fleet) error {
 		if err := c.fill(ctx, p, f); err != nil {
 			return err
 		}
-		result := f.measure(ctx, p)
-		g.microseconds = 1e6 / result.Rate()
+		var result plan.Result
+		for range s.rounds {
+			result = f.measure(ctx, p)
+			g.microseconds, p.WarmUpSeconds = append(g.microseconds, 1e6/result.Rate()), 0
+		}
 		for _, trial := range trials {
 			progress("%d nodes: %+v", len(p.Nodes), g)
 			if err := trial(ctx, &g, c, f); err != nil {
