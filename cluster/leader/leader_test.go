@@ -162,8 +162,8 @@ func TestIdleBeatsShareTheNextEntry(t *testing.T) {
 		}()
 		select {
 		case <-arrived:
-		case <-answers:
-			t.Fatal("a beat was answered before any entry had confirmed the leader")
+		case err := <-answers:
+			t.Fatalf("a beat was answered with %v before any entry had confirmed the leader", err)
 		}
 	}
 	f.view(func(*scheduler.Scheduler) {})
