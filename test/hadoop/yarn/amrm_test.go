@@ -49,10 +49,11 @@ func TestAMRM(t *testing.T) {
 	s.step("it completes on its second attempt", func(s shell) {
 		report := s.awaitFields(fields{"State": "FINISHED"}, "application", "-status", app)
 		s.hasFields(report, fields{"Final-State": "SUCCEEDED", "Progress": "100%", "Diagnostics": "the tour is over"})
+		// As in Hadoop, the attempt is FINISHING until its master's exit has been reported.
+		s.awaitIdleNodes()
 		attempts := s.attempts(app)
 		s.equal("attempts", column(attempts, 1), []string{"FAILED", "FINISHED"})
 		s.contains(parseFields(s.yarn("applicationattempt", "-status", attempts[0][0]))["Diagnostics"], "17")
-		s.awaitIdleNodes()
 	})
 	s.step("yarn logs prints what it saw", func(s shell) { printsAggregatedLogs(s, app) })
 	s.step("its tracking URL leads to its history", func(s shell) {
